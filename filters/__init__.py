@@ -1,0 +1,1 @@
+"""Is this one record fit for the model?"""

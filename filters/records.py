@@ -1,0 +1,181 @@
+"""A batch of records as columns. Each column is read once, as numbers, words or instants, by whoever asks first."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
+from itertools import count
+from operator import attrgetter
+from typing import Any, NamedTuple, Self
+
+import msgspec
+import numpy as np
+import polars as pl
+from numpy.typing import DTypeLike, NDArray
+from xxhash import xxh3_64_intdigest
+
+from filters.arrays import Floats, Integers, Mask
+from filters.values import as_instant, as_number, as_word
+
+Column = list[Any] | pl.Series
+
+_PLAIN_NUMBERS = list[float | None]
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Numbers(NamedTuple):
+    values: Floats  # NaN where missing or unreadable
+    unreadable: Mask  # present, but of another type
+
+
+class Words(NamedTuple):
+    """A column as its distinct values, so that work on text is done once a value and not once a row."""
+
+    codes: Integers  # each row's place in `distinct`
+    distinct: list[str | None]  # None is missing; two raw values may share a spelling
+
+    def each(self, function: Callable[[str | None], Any], dtype: DTypeLike) -> NDArray[Any]:
+        """The function's value for every row."""
+        return np.fromiter(map(function, self.distinct), dtype, len(self.distinct))[self.codes]
+
+    def series(self) -> pl.Series:
+        return pl.Series(self.distinct, dtype=pl.String).gather(self.codes)
+
+
+class Records:
+    """A column that the batch lacks reads as missing in every row."""
+
+    def __init__(self, columns: Mapping[str, Column], size: int) -> None:
+        self.columns, self.size = columns, size
+        self._numbers: dict[str, Numbers] = {}
+        self._instants: dict[str, Numbers] = {}
+        self._words: dict[str, Words] = {}
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Mapping[str, Any]], names: Iterable[str] | None = None) -> Self:
+        names = dict.fromkeys(name for row in rows for name in row) if names is None else names
+        return cls({name: [row.get(name) for row in rows] for name in names}, len(rows))
+
+    @classmethod
+    def from_frame(cls, frame: Any) -> Self:
+        """From a polars or pandas data frame."""
+        if isinstance(frame, pl.DataFrame):
+            return cls(frame.to_dict(), frame.height)
+        return cls({str(name): _from_pandas(column) for name, column in frame.items()}, len(frame))
+
+    def __len__(self) -> int:
+        return self.size
+
+    def column(self, name: str) -> Column:
+        return self.columns[name] if name in self.columns else [None] * self.size
+
+    def row(self, row: int) -> dict[str, Any]:
+        return {name: column[int(row)] for name, column in self.columns.items()}
+
+    def take(self, rows: Integers) -> "Records":
+        places = rows.tolist()
+        columns: dict[str, Column] = {
+            name: [column[place] for place in places] if isinstance(column, list) else column.gather(rows)
+            for name, column in self.columns.items()
+        }
+        return Records(columns, len(places))
+
+    def numbers(self, name: str) -> Numbers:
+        if name not in self._numbers:
+            self._numbers[name] = _read_numbers(self.column(name))
+        return self._numbers[name]
+
+    def instants(self, name: str) -> Numbers:
+        """Epoch seconds."""
+        if name not in self._instants:
+            self._instants[name] = _read_instants(self.column(name))
+        return self._instants[name]
+
+    def words(self, name: str) -> Words:
+        if name not in self._words:
+            self._words[name] = _read_words(self.column(name))
+        return self._words[name]
+
+    def texts(self, name: str) -> list[str | None]:
+        """One word a row: for columns such as ids, in which few values repeat."""
+        column = self.column(name)
+        values = column if isinstance(column, list) else column.to_list()
+        return values if set(map(type, values)) == {str} else list(map(as_word, values))
+
+    def fingerprints(self, numeric: Iterable[str], other: Iterable[str]) -> NDArray[np.uint64]:
+        """A hash of the named fields that is equal for equal records, in any batch or process."""
+        parts = [np.nan_to_num(self.numbers(name).values + 0.0, nan=np.pi).view(np.uint64) for name in numeric]
+        parts += [self.words(name).each(hash_word, np.uint64) for name in other]
+        mixed = np.zeros(self.size, np.uint64)
+        for part in parts:
+            mixed = (mixed ^ (mixed >> np.uint64(29)) ^ part) * _MIXER
+        return mixed ^ (mixed >> np.uint64(32))
+
+
+def hash_word(word: str | None) -> int:
+    return 0 if word is None else xxh3_64_intdigest(word.encode(errors="replace"))
+
+
+def _from_pandas(column: Any) -> Column:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pl.Series(column.to_numpy())
+    values: list[Any] = column.astype(object).where(column.notna(), None).tolist()
+    return values
+
+
+def _read_each(column: Column, read: Callable[[Any], float | None]) -> Numbers:
+    values = [read(value) for value in (column if isinstance(column, list) else column.to_list())]
+    return Numbers(np.array(values, float), np.array([value is None for value in values], bool))
+
+
+def _all_read(values: Floats) -> Numbers:
+    return Numbers(values, np.zeros(len(values), bool))
+
+
+def _read_numbers(column: Column) -> Numbers:
+    if isinstance(column, list):
+        try:
+            return _all_read(np.array(msgspec.convert(column, _PLAIN_NUMBERS), float))
+        except msgspec.ValidationError:
+            return _read_each(column, as_number)
+    if not (column.dtype.is_numeric() or column.dtype == pl.String):
+        return _read_each(column, as_number)
+    numbers = column.cast(pl.Float64, strict=False)
+    if numbers.null_count() > column.null_count():
+        return _read_each(column, as_number)
+    return _all_read(numbers.to_numpy())
+
+
+def _read_instants(column: Column) -> Numbers:
+    if isinstance(column, pl.Series) and column.dtype in (pl.Datetime, pl.Date):
+        return _all_read(column.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6)
+    values = column if isinstance(column, list) else column.to_list()
+    try:
+        moments = msgspec.convert(values, list[datetime])
+    except msgspec.ValidationError:
+        return _read_each(values, as_instant)
+    if None in set(map(attrgetter("tzinfo"), moments)):
+        return _read_each(values, as_instant)
+    return _all_read(np.fromiter(map(datetime.timestamp, moments), float, len(moments)))
+
+
+def _read_words(column: Column) -> Words:
+    if isinstance(column, pl.Series):
+        if column.dtype == pl.String:
+            known = column.drop_nulls().unique(maintain_order=True)
+            codes = column.cast(pl.Enum(known)).to_physical().cast(pl.Int64).fill_null(len(known))
+            return Words(codes.to_numpy(), known.to_list() + [None] * column.has_nulls())
+        column = column.to_list()
+    try:
+        words = _distinct(column)
+    except TypeError:  # a list or an object among the values
+        return _distinct(list(map(as_word, column)))
+    if set(map(type, words.distinct)) <= {str, type(None)}:
+        return words
+    if bool in set(map(type, column)):  # True and 1 are one key to a dict
+        return _distinct(list(map(as_word, column)))
+    return Words(words.codes, list(map(as_word, words.distinct)))
+
+
+def _distinct(values: list[Any]) -> Words:
+    places: defaultdict[Any, int] = defaultdict(count().__next__)
+    return Words(np.fromiter(map(places.__getitem__, values), np.intp, len(values)), list(places))

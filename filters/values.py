@@ -1,0 +1,52 @@
+"""What one raw value means as a word, a number or an instant."""
+
+import math
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+LAST_INSTANT = 1e11  # epoch seconds in the year 5138; a larger count is in a finer unit
+
+
+def as_word(value: Any) -> str | None:
+    """One spelling for each value, so that 17, 17.0 and "17" are the same. Missing is None."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, float | Decimal):
+        if math.isnan(value):
+            return None
+        return str(int(value)) if math.isfinite(value) and value == int(value) else str(float(value))
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if hasattr(value, "tolist"):  # numpy's scalars and arrays
+        return as_word(value.tolist())
+    return msgspec.json.encode(value, enc_hook=str, order="sorted").decode().strip('"')
+
+
+def as_number(value: Any) -> float | None:
+    """NaN for a missing value, and None for one that is no number."""
+    if value is None or (isinstance(value, str) and not value.strip()):
+        return math.nan
+    if isinstance(value, bool) or (isinstance(value, str) and "_" in value):
+        return None
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+    except (TypeError, ValueError):
+        return None
+
+
+def as_instant(value: Any) -> float | None:
+    """Epoch seconds from ISO 8601 or an epoch count in any usual unit. A time with no zone is UTC."""
+    count = as_number(value)
+    if count is not None:
+        units = (unit for unit in (1, 1e3, 1e6, 1e9) if 0 <= count / unit < LAST_INSTANT)
+        return count if math.isnan(count) else next((count / unit for unit in units), None)
+    try:
+        moment = datetime.fromisoformat(str(value).strip())
+    except ValueError:
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

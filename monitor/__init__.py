@@ -1,0 +1,1 @@
+"""The daemon around the filter: sources, store, drift, accuracy, metrics and pages."""
