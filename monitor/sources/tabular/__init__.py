@@ -1,0 +1,1 @@
+"""The parts of the table reader and writer. Other packages use `monitor.sources.tables`."""
