@@ -1,0 +1,1 @@
+"""How often the model is right: sampling, estimates, decay and concept drift. No I/O."""
