@@ -1,0 +1,1 @@
+"""Filters that users supply: trained classifiers and Python classes."""

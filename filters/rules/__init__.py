@@ -1,0 +1,1 @@
+"""Rules that people can read and edit, and how they are learned."""

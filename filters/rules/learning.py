@@ -1,0 +1,153 @@
+"""Rules from a sample. They leave room, because the next clean record is often beyond all that were seen."""
+
+import math
+import re
+from collections import Counter
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from filters.arrays import Floats
+from filters.assumptions import NUMERIC_TYPES, Comparison, FieldRules
+from filters.privacy import holds_card
+from filters.records import Records
+from filters.rules.checks import FieldCheck
+from filters.rules.inference import Inferred
+
+SMALL_SAMPLE = 200  # below this, the extremes say little, so the room is doubled
+SPAN_ROOM = 0.5  # beyond each extreme, as a share of the span
+TAIL_ROOM = 3  # or, where it is more, as a multiple of the stretch that the outer hundredth covers
+MOST_VALUES = 60
+SHORT_LIST = 12
+# The share of values seen only once estimates how often the next will be new (Good and Turing).
+NEW_VALUE_CHANCE = 0.0005
+NEW_VALUE_CHANCE_IN_SHORT_LIST = 0.005
+LONGEST_LISTED_VALUE = 80
+LENGTH_ROOM = 4
+FEWEST_FOR_PATTERN = 50  # distinct values
+MOST_PATTERN_PARTS = 9
+FEWEST_FOR_COMPARISON = 500  # rows
+SCREENED_ROWS = 64
+CROSSING_SHARE = 0.1  # of shuffled pairs, which must break a comparison for it to say more than the ranges do
+MOST_COMPARISONS = 10
+
+_CHARACTER_CLASSES = (("[0-9]", str.isdigit), ("[a-z]", str.islower), ("[A-Z]", str.isupper))
+
+
+def learn_field(records: Records, name: str, inferred: Inferred) -> FieldRules:
+    rules: dict[str, Any] = {"type": inferred.type, "sensitive": inferred.sensitive, "missing": inferred.missing}
+    if inferred.type in (*NUMERIC_TYPES, "counter"):
+        values, unreadable = records.numbers(name)
+        rules["required"] = not (np.isnan(values) & ~unreadable).any() and not inferred.missing
+        if inferred.type != "counter" and not inferred.sensitive:
+            rules |= _range(values[~np.isnan(values)], whole=inferred.type == "integer")
+        return FieldRules(**rules)
+    words = records.words(name)
+    counts: Counter[str] = Counter()
+    for word, count in zip(words.distinct, np.bincount(words.codes).tolist(), strict=True):
+        if word and not word.isspace():
+            counts[word] += count
+    rules["required"] = counts.total() == len(records)
+    if counts and not inferred.sensitive:
+        if inferred.type == "category":
+            rules |= _values(counts) or _pattern(counts) or _length(counts)
+        elif inferred.type == "identifier":
+            rules |= _pattern(counts) or _length(counts)
+    return FieldRules(**rules)
+
+
+def learn_comparisons(records: Records, fields: dict[str, FieldRules]) -> list[Comparison]:
+    """Orders that held in every row, though the two fields' values overlap."""
+    comparisons = []
+    for types in (NUMERIC_TYPES, ("date",)):
+        names = [name for name, rules in fields.items() if rules.type in types and not rules.sensitive]
+        columns = [FieldCheck(name, fields[name]).comparable(records, ordered=True)[0] for name in names]
+        comparisons += [
+            Comparison.model_validate({"left": names[left], "is": "<=", "right": names[right]})
+            for left, right in _ordered_pairs(columns)
+        ]
+    return comparisons[:MOST_COMPARISONS]
+
+
+def _ordered_pairs(columns: list[Floats]) -> list[tuple[int, int]]:
+    if len(columns) < 2:
+        return []
+    random = np.random.default_rng(0)
+    screened = np.array([column[:: max(1, len(column) // SCREENED_ROWS)] for column in columns])
+    shuffled = random.permuted(screened, axis=1)
+    pairs = []
+    for left, values in enumerate(screened):
+        likely = ~(values > screened).any(axis=1) & ((values > shuffled).mean(axis=1) >= CROSSING_SHARE)
+        for right in np.flatnonzero(likely).tolist():
+            first, second = columns[left], columns[right]
+            holds = not (first > second).any() and np.count_nonzero(first <= second) >= FEWEST_FOR_COMPARISON
+            if holds and (first < second).any():
+                pairs.append((left, right))
+            if len(pairs) == MOST_COMPARISONS:
+                return pairs
+    return pairs
+
+
+def _range(values: Floats, whole: bool) -> dict[str, Any]:
+    finite = values[np.isfinite(values)]
+    if not len(finite):
+        return {}
+    low, lower_tail, upper_tail, high = np.quantile(finite, [0, 0.01, 0.99, 1], method="nearest").tolist()
+    if low == high:
+        bounds = {"min": _plain(low), "max": _plain(high)}
+    else:
+        caution = 2 if len(finite) < SMALL_SAMPLE else 1
+        below, above = (
+            caution * max(SPAN_ROOM * (high - low), TAIL_ROOM * tail) for tail in (lower_tail - low, high - upper_tail)
+        )
+        if not math.isfinite(2 * (high + above - low + below)):
+            return {}
+        bounds = {"min": -_round_up(below - low, below, whole), "max": _round_up(high + above, above, whole)}
+        if low >= 0:  # amounts and counts
+            bounds["min"] = max(bounds["min"], 0)
+        if low >= 0 and high <= 1 and (whole or caution == 1):  # shares and flags
+            bounds["max"] = min(bounds["max"], 1)
+    # Where the reference has an infinity, the model was tested on it.
+    unbounded = {"min": values.min() == -math.inf, "max": values.max() == math.inf}
+    return {side: bound for side, bound in bounds.items() if not unbounded[side]}
+
+
+def _round_up(bound: float, room: float, whole: bool) -> float:
+    """To the first digit of the room, which keeps it short."""
+    digits = -math.floor(math.log10(room))
+    step = 10.0**-digits
+    rounded = round(math.ceil(bound / step) * step, digits)
+    return _plain(math.floor(rounded) if whole else rounded)
+
+
+def _plain(number: float) -> float:
+    return int(number) if number == int(number) and abs(number) < 1e15 else float(number)
+
+
+def _values(counts: Counter[str]) -> dict[str, Any]:
+    if len(counts) > MOST_VALUES or any(len(word) > LONGEST_LISTED_VALUE or holds_card(word) for word in counts):
+        return {}
+    new_chance = sum(count == 1 for count in counts.values()) / counts.total()
+    closed = new_chance <= (NEW_VALUE_CHANCE_IN_SHORT_LIST if len(counts) <= SHORT_LIST else NEW_VALUE_CHANCE)
+    return {"values": sorted(counts), "warn": [] if closed else ["values"]}
+
+
+def _pattern(counts: Counter[str]) -> dict[str, Any]:
+    """The one shape that all the values have, such as [A-Z]+-[0-9]+. It fixes no lengths, since ids grow."""
+    if len(counts) < FEWEST_FOR_PATTERN or max(map(len, counts)) > LONGEST_LISTED_VALUE:
+        return {}
+    parts = [part for part, _ in groupby(map(_character_class, next(iter(counts))))]
+    pattern = "".join(f"{part}+" if part.startswith("[") else part for part in parts)
+    if len(parts) > MOST_PATTERN_PARTS or not pattern.isascii() or not all(map(re.compile(pattern).fullmatch, counts)):
+        return {}
+    return {"pattern": pattern}
+
+
+def _character_class(character: str) -> str:
+    return next((name for name, test in _CHARACTER_CLASSES if test(character)), re.escape(character))
+
+
+def _length(counts: Counter[str]) -> dict[str, Any]:
+    longest = LENGTH_ROOM * max(map(len, counts))
+    return {"max_length": int(_round_up(longest, longest, whole=True))}

@@ -1,0 +1,20 @@
+"""A small network that gives, for each field, the log odds that its value came from another record."""
+
+import msgspec
+import numpy as np
+
+from filters.arrays import Floats
+
+
+class Network(msgspec.Struct):
+    weights: list[Floats]
+    biases: list[Floats]
+
+    def activations(self, features: Floats) -> list[Floats]:
+        """The input and every layer's output. The last holds the log odds."""
+        layers = [features]
+        for depth, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True), 1):
+            layer = layers[-1] @ weights
+            layer += biases
+            layers.append(np.maximum(layer, 0, out=layer) if depth < len(self.weights) else layer)
+        return layers
