@@ -16,7 +16,7 @@ import polars as pl
 from filters.errors import InputError
 from monitor.sources.tabular.csv_cells import Cells
 from monitor.sources.tabular.csv_rows import Block, CsvRows
-from monitor.sources.tabular.json_rows import JsonRows, as_frame
+from monitor.sources.tabular.json_rows import JsonRows
 from monitor.sources.tabular.opening import Source, open_source
 from monitor.sources.tabular.options import DEFAULT_OPTIONS, ReadOptions
 from monitor.sources.tabular.writing import write_batches, write_table
@@ -24,6 +24,8 @@ from monitor.sources.tabular.writing import write_batches, write_table
 __all__ = ["Piece", "ReadOptions", "read_batches", "read_table", "write_batches", "write_table"]
 
 BATCH_ROWS = 8192
+SLICE_BYTES = 24 << 20
+MOST_SLICE_ROWS = 1 << 18
 
 
 class Piece(NamedTuple):
@@ -41,12 +43,9 @@ def read_table(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> pl.DataFra
 def read_source(source: Source, options: ReadOptions) -> pl.DataFrame:
     if source.format == "json":
         rows = JsonRows(source, options.encoding)
-        frame = as_frame([record for messages in rows for record in map(rows.decode, *messages)])
-        if not frame.width:
-            raise InputError(f"{source.name} is empty: it has no records.")
-        return frame
+        return rows.as_frame(rows)
     frames = []
-    for piece in _csv_pieces(source, options) if source.format == "csv" else _parquet_pieces(source, BATCH_ROWS):
+    for piece in _frame_pieces(source, options):
         if piece.broken:
             raise InputError(f"{source.name}, {piece.broken[min(piece.broken)]}")
         frames.append(pl.DataFrame(piece.rows))
@@ -60,9 +59,7 @@ def read_batches(path: Path, options: ReadOptions = DEFAULT_OPTIONS, rows: int =
             pieces = (Piece(messages.raw, source.share_read(), {}) for messages in JsonRows(source, options.encoding))
             yield from _cut(pieces, rows)
         else:
-            yield from _cut(
-                _csv_pieces(source, options) if source.format == "csv" else _parquet_pieces(source, rows), rows
-            )
+            yield from _cut(_frame_pieces(source, options), rows)
 
 
 def _csv_pieces(source: Source, options: ReadOptions) -> Iterator[Piece]:
@@ -77,17 +74,25 @@ def _csv_pieces(source: Source, options: ReadOptions) -> Iterator[Piece]:
         yield Piece(cells.tidy(block), source.share_read(), dict(zip(places, block.broken.values(), strict=True)))
 
 
-def _parquet_pieces(source: Source, rows: int) -> Iterator[Piece]:
+def _parquet_pieces(source: Source) -> Iterator[Piece]:
+    """Slice by slice: polars' own streaming reads ahead by hundreds of megabytes."""
     try:
         table = pl.scan_parquet(source.location.resolve(), glob=False, hive_partitioning=False)
         table = table.with_columns((pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String))
-        height, read = table.select(pl.len()).collect().item(), 0
-        yield Piece(table.head(0).collect(), 0.0, {})
-        for frame in table.collect_batches(chunk_size=rows):
+        height, read, step = table.select(pl.len()).collect().item(), 0, BATCH_ROWS
+        while True:
+            frame = table.slice(read, step).collect()
             read += frame.height
             yield Piece(frame, read / max(height, 1), {})
+            if read >= height:
+                return
+            step = min(ceil(SLICE_BYTES * frame.height / (frame.estimated_size() + 1)), MOST_SLICE_ROWS)
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{source.name} is not a whole Parquet file: {str(error).splitlines()[0]}") from None
+
+
+def _frame_pieces(source: Source, options: ReadOptions) -> Iterator[Piece]:
+    return _csv_pieces(source, options) if source.format == "csv" else _parquet_pieces(source)
 
 
 def _cut(pieces: Iterator[Piece], most: int) -> Iterator[Piece]:

@@ -9,7 +9,7 @@ import polars as pl
 from filters.errors import InputError
 from monitor.sources.tabular import csv_dates, csv_numbers
 from monitor.sources.tabular.csv_rows import Block
-from monitor.sources.tabular.formulas import unguard
+from monitor.sources.tabular.formulas import GUARD, is_guarded, unguard
 from monitor.sources.tabular.options import DateOrder, DecimalMark, ReadOptions
 
 Choice = TypeVar("Choice", DateOrder, DecimalMark)
@@ -27,6 +27,7 @@ class Cells:
     def __init__(self, name: str, separator: str, options: ReadOptions, reread: Callable[[], Iterator[Block]]) -> None:
         self._name, self._separator, self._options, self._reread = name, separator, options, reread
         self._marks: dict[str, DecimalMark] = {}
+        self._file_mark: DecimalMark | None = None
         self._orders: dict[str, DateOrder] = {}
 
     def tidy(self, block: Block) -> pl.DataFrame:
@@ -35,26 +36,27 @@ class Cells:
     def _tidy_column(self, written: pl.Series, block: Block) -> pl.Series:
         column = pl.first()
         if written.name in self._options.text:
-            return _apply(written, unguard(column, column))
-        untidy = written.str.contains(_UNTIDY).any()
-        cells = _apply(written, column.str.strip_chars().replace("", None)) if untidy else written
-        if written.name in self._orders or _mostly(cells, csv_dates.is_local_date):
+            return _amend(written, written.str.starts_with(GUARD), unguard(column, column))
+        untidy = written.str.contains(f"{_UNTIDY}|{_LOCAL_NUMBER}")
+        trimmed = pl.when(is_guarded(column)).then(column).otherwise(column.str.strip_chars().replace("", None))
+        cells = _amend(written, untidy, trimmed)
+        if cells.name in self._orders or _mostly_dates(cells):
             cells = self._iso_dates(cells, block)
-        elif mark := self._decimal_mark(cells, block):
-            cells, untidy = _apply(cells, csv_numbers.plain_numbers(column, mark)), True
-        if untidy:
-            cells = _apply(written, unguard(column, pl.lit(cells.replace(_BOOLEANS).str.replace(_WHOLE_NUMBER, "$1"))))
+        elif mark := self._decimal_mark(cells, untidy, block):
+            untidy |= cells.str.contains(".", literal=True) & (mark == "comma")
+            cells = _amend(cells, untidy, csv_numbers.plain_numbers(column, mark))
+        cells = _amend(cells, untidy, unguard(column, column.replace(_BOOLEANS).str.replace(_WHOLE_NUMBER, "$1")))
         if cells.name == self._options.time:
             self._refuse_serial_dates(cells, block)
         return cells
 
-    def _decimal_mark(self, cells: pl.Series, block: Block) -> DecimalMark | None:
+    def _decimal_mark(self, cells: pl.Series, untidy: pl.Series, block: Block) -> DecimalMark | None:
         """None where the column has no number to respell."""
         if mark := self._marks.get(cells.name):
-            return mark if mark == "comma" or cells.str.contains(_LOCAL_NUMBER).any() else None
+            return mark
         # Where semicolons separate the fields, 1.234 is as likely to be a thousand as one and a bit.
         marks = ",." if self._separator == ";" or self._options.decimal == "comma" else ","
-        if not (("." in marks or cells.str.contains(_LOCAL_NUMBER).any()) and _mostly_numbers(cells)):
+        if not (("." in marks or cells.filter(untidy).str.contains(_LOCAL_NUMBER).any()) and _mostly_numbers(cells)):
             return None
         doubtful = csv_numbers.depends_on_mark(cells, marks)
         if not doubtful.any():
@@ -62,12 +64,17 @@ class Cells:
         mark = (
             self._options.decimal
             or (self._separator != "," and _winner(csv_numbers.mark_votes(cells)))
-            or self._settle(_file_mark_votes, block)
+            or self._file_mark
+            or self._settle_file_mark(block)
         )
         if not mark:
             raise self._refusal(cells, doubtful, block, "reads two ways. Say which with --decimal point or comma")
         self._marks[cells.name] = mark
         return mark
+
+    def _settle_file_mark(self, block: Block) -> DecimalMark | None:
+        self._file_mark = self._settle(_file_mark_votes, block)
+        return self._file_mark
 
     def _iso_dates(self, cells: pl.Series, block: Block) -> pl.Series:
         distinct = cells.drop_nulls().unique(maintain_order=True).to_list()
@@ -103,13 +110,17 @@ class Cells:
         return InputError(f"{self._name}, line {block.lines[row]}, column {cells.name!r}: {cells[row]!r} {remedy}.")
 
 
-def _apply(cells: pl.Series, change: pl.Expr) -> pl.Series:
-    return cells.to_frame().select(change.alias(cells.name)).to_series()
+def _amend(cells: pl.Series, chosen: pl.Series, change: pl.Expr) -> pl.Series:
+    """Most cells need no change, so only the chosen ones pay for it."""
+    if not chosen.any():
+        return cells
+    rows = chosen.arg_true()
+    return cells.clone().scatter(rows, cells.gather(rows).to_frame().select(change).to_series())
 
 
-def _mostly(cells: pl.Series, test: Callable[[str], bool]) -> bool:
+def _mostly_dates(cells: pl.Series) -> bool:
     sample = cells.drop_nulls().head(SAMPLED_CELLS).to_list()
-    return sum(map(test, sample)) > len(sample) / 2
+    return sum(map(csv_dates.is_local_date, sample)) > len(sample) / 2
 
 
 def _mostly_numbers(cells: pl.Series) -> bool:

@@ -28,13 +28,16 @@ _FORMS = [
 ]
 
 
+_ANY_FORM = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", form.pattern) for form in _FORMS), re.IGNORECASE)
+
+
 def _parts(cell: str) -> dict[str, str]:
     found = next(filter(None, (form.fullmatch(cell) for form in _FORMS)), None)
     return found.groupdict("") if found else {}
 
 
 def is_local_date(cell: str) -> bool:
-    return bool(_parts(cell))
+    return bool(_ANY_FORM.fullmatch(cell))
 
 
 def depends_on_order(cell: str) -> bool:
@@ -57,7 +60,8 @@ def iso_date(cell: str, order: DateOrder) -> str:
     if "first" in parts:
         parts["day"], parts["month"] = (parts["first"], parts["next"])[:: 1 if order == "day-first" else -1]
     month = MONTHS.index(parts["name"].lower()) + 1 if "name" in parts else int(parts["month"])
-    year = int(parts["year"]) if len(parts["year"]) == 4 else FIRST_SHORT_YEAR + (int(parts["year"]) - 69) % 100
+    year = int(parts["year"])
+    year = FIRST_SHORT_YEAR + (year - FIRST_SHORT_YEAR) % 100 if len(parts["year"]) == 2 else year
     written = f"{year:04}-{month:02}-{int(parts['day']):02}"
     if parts["hour"]:
         hour = int(parts["hour"]) % 12 + 12 * (parts["half"].lower() == "pm") if parts["half"] else int(parts["hour"])

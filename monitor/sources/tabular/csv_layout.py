@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from filters.errors import InputError
 from monitor.sources.tabular.formulas import unguard_name
-from monitor.sources.tabular.opening import LONGEST_ROW
+from monitor.sources.tabular.opening import LONGEST_ROW, MOST_COLUMNS
 from monitor.sources.tabular.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 SEPARATORS = "\t;,|"  # a tie goes to the first: every row of "1,5;2,5" splits evenly at commas too
 SAMPLED_ROWS = 200
-MOST_COLUMNS = 20_000
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]')
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 _NEVER_A_NAME = re.compile(r"-?\d+[.,]\d+|\d+[-/.]\d+[-/.]\d+[T ]\d.*")
@@ -47,7 +46,8 @@ class _Row(NamedTuple):
 class Layout:
     separator: str
     padded: bool  # a space follows each separator
-    header_end: int  # the header's last line
+    header_start: int  # the header's first line, and its last
+    header_end: int
     names: list[str]  # one for each field of a row
     kept: list[str]  # without the columns that have neither name nor values
 
@@ -74,7 +74,8 @@ def find_layout(name: str, start: str, options: ReadOptions, usual_separator: st
     used = {place for cells in (header.cells, *body) for place, cell in enumerate(cells) if cell}
     line = next(islice(io.StringIO(start, newline=""), header.first_line - 1, None))
     padded = 0 < line.count(f"{separator} ") >= len(names) - 1
-    return Layout(separator, padded, header.last_line, names, [names[at] for at in sorted(used) if at < len(names)])
+    kept = [column for place, column in enumerate(names) if place in used]
+    return Layout(separator, padded, header.first_line, header.last_line, names, kept)
 
 
 def _sample(start: str, separator: str, first_line: int) -> list[_Row]:

@@ -19,9 +19,13 @@ def guard(cells: pl.Expr) -> pl.Expr:
     return pl.when(risky).then(GUARD + cells).otherwise(cells)
 
 
+def is_guarded(cells: pl.Expr) -> pl.Expr:
+    return cells.str.contains(_GUARDED)
+
+
 def unguard(cells: pl.Expr, others: pl.Expr) -> pl.Expr:
     """The text of the guarded cells, and `others` for the rest."""
-    return pl.when(cells.str.contains(_GUARDED)).then(cells.str.slice(len(GUARD))).otherwise(others)
+    return pl.when(is_guarded(cells)).then(cells.str.slice(len(GUARD))).otherwise(others)
 
 
 def unguard_name(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -11,11 +11,11 @@ import polars as pl
 
 from filters.errors import InputError
 from filters.values import as_word
-from monitor.sources.tabular.opening import LONGEST_ROW, Source, Text
+from monitor.sources.tabular.opening import LONGEST_ROW, MOST_COLUMNS, Source, Text
 
 LARGEST_EXACT_FLOAT = 2**53
 _SPREAD_OUT = re.compile(r"\s*(?:(?P<array>\[)\s*(?:[{\]]|\Z)|\{[ \t]*[\r\n])")
-_BETWEEN_RECORDS = re.compile(r"[\s,]*")
+_NEXT_VALUE = re.compile(r"[^\s,]")
 
 
 class Messages(NamedTuple):
@@ -35,7 +35,20 @@ class JsonRows:
     def __iter__(self) -> Iterator[Messages]:
         return self._values() if self._opening else self._lines()
 
-    def decode(self, message: bytes, line: int) -> dict[str, Any]:
+    def as_frame(self, blocks: Iterable[Messages]) -> pl.DataFrame:
+        """A column of mixed or nested values becomes text, with each value spelt as a word."""
+        records = [record for messages in blocks for record in map(self._decode, *messages)]
+        names = dict.fromkeys(chain.from_iterable(records))
+        if not names:
+            raise InputError(f"{self._text.name} is empty: it has no records.")
+        if len(names) > MOST_COLUMNS:
+            raise InputError(f"{self._text.name} has {len(names):,} different keys, and the limit is {MOST_COLUMNS:,}.")
+        try:
+            return pl.DataFrame({name: _as_series([record.get(name) for record in records]) for name in names})
+        except UnicodeEncodeError as error:
+            raise InputError(f"{self._text.name}: {error.object!r:.60} holds half of a character. Mend it.") from None
+
+    def _decode(self, message: bytes, line: int) -> dict[str, Any]:
         try:
             try:
                 record = msgspec.json.decode(message)
@@ -66,7 +79,8 @@ class JsonRows:
         counted, place, open_array = 0, text.find("[") + 1 if self.is_array else 0, self.is_array
         while True:
             further, raw, lines = self._text.characters(), [], []
-            while (place := _BETWEEN_RECORDS.match(text, place).end()) < len(text):  # type: ignore[union-attr]
+            while found := _NEXT_VALUE.search(text, place):
+                place = found.start()
                 if self.is_array and text[place] == "[]"[open_array]:  # pages of an export follow one another
                     place, open_array = place + 1, not open_array
                     continue
@@ -91,12 +105,6 @@ class JsonRows:
     def _invalid(self, line: int, error: Exception) -> InputError:
         problem = "it is nested too deeply" if isinstance(error, RecursionError) else getattr(error, "msg", error)
         return InputError(f"{self._text.name}, line {line}: not valid JSON ({problem}). Mend or delete the record.")
-
-
-def as_frame(records: list[dict[str, Any]]) -> pl.DataFrame:
-    """A column of mixed or nested values becomes text, with each value spelt as a word."""
-    names = dict.fromkeys(chain.from_iterable(records))
-    return pl.DataFrame({name: _as_series([record.get(name) for record in records]) for name in names})
 
 
 def _as_series(values: list[Any]) -> pl.Series:

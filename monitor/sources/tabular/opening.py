@@ -24,6 +24,7 @@ Format = Literal["csv", "json", "parquet"]
 
 BLOCK_CHARACTERS = 4 << 20
 LONGEST_ROW = 64 << 20
+MOST_COLUMNS = 20_000
 PEEKED_BYTES = 4096
 FORMATS: dict[str, Format] = {
     ".csv": "csv",

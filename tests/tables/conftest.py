@@ -1,0 +1,18 @@
+import pytest
+
+from monitor.sources.tabular import opening
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(opening, "BLOCK_CHARACTERS", 200)

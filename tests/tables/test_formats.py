@@ -1,0 +1,113 @@
+import json
+import subprocess
+import sys
+import tracemalloc
+from pathlib import Path
+
+import polars as pl
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from filters.errors import InputError
+from monitor.cli.reading import reads_tables
+from monitor.sources.tables import ReadOptions, read_batches, read_table, write_table
+from monitor.sources.tabular import opening
+
+FRAME = pl.DataFrame({"id": [f"{number:03}" for number in range(300)], "word": ["é", "b, c", None] * 100})
+FORMATS = ["csv", "tsv", "jsonl", "json", "parquet"]
+
+
+def rows_of(piece):
+    return list(map(json.loads, piece.rows)) if isinstance(piece.rows, list) else piece.rows.to_dicts()
+
+
+@pytest.mark.parametrize("compression", ["", ".gz", ".bz2", ".xz", ".zst"])
+@pytest.mark.parametrize("kind", FORMATS)
+def test_every_format_is_known_by_its_content(tmp_path, small_blocks, kind, compression):
+    named = tmp_path / f"table.{kind}{compression}"
+    write_table(FRAME, named)
+    path = named.rename(tmp_path / "no [suffix]")
+    pieces = list(read_batches(path, rows=7))
+    assert read_table(path).equals(FRAME)
+    assert [row for piece in pieces for row in rows_of(piece)] == FRAME.to_dicts()
+    assert all(0 < len(piece.rows) <= 7 for piece in pieces)
+    assert [piece.done for piece in pieces] == sorted(piece.done for piece in pieces)
+    assert pieces[-1].done == pytest.approx(1)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl.gz", "a.parquet"])
+def test_a_table_comes_through_a_pipe(tmp_path, name):
+    write_table(FRAME, tmp_path / name)
+    program = "import pathlib, monitor.sources.tables as t; print(t.read_table(pathlib.Path('-')).write_json())"
+    done = subprocess.run([sys.executable, "-c", program], input=(tmp_path / name).read_bytes(), capture_output=True)
+    assert json.loads(done.stdout) == FRAME.to_dicts()
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.csv.bz2", "a.csv.xz", "a.csv.zst", "a.parquet", "a.json"])
+def test_a_file_that_was_cut_short_is_refused(tmp_path, name):
+    path = tmp_path / name
+    write_table(FRAME, path)
+    path.write_bytes(path.read_bytes()[:-3])
+    with pytest.raises(InputError, match=name):
+        list(read_batches(path))
+
+
+@pytest.mark.parametrize("compression", ["gz", "zst"])
+def test_compressed_files_joined_end_to_end_are_read_whole(tmp_path, compression):
+    path = tmp_path / f"a.jsonl.{compression}"
+    write_table(FRAME, path)
+    path.write_bytes(path.read_bytes() * 2)
+    assert read_table(path).height == 2 * FRAME.height
+
+
+def test_a_missing_file_and_a_folder_are_named(tmp_path):
+    with pytest.raises(InputError, match=r"absent\.csv does not exist"):
+        read_table(Path("absent.csv"))
+    with pytest.raises(InputError, match="directory"):
+        read_table(tmp_path)
+
+
+def test_json_lines_come_raw_with_bad_ones_in_place(saved):
+    path = saved(b'\xef\xbb\xbf{"a":1}\r\n\r\n{broken\n{"a":"\xff"}\n{"a":2}', "a.jsonl")
+    assert next(read_batches(path)).rows == [b'{"a":1}', b"{broken", b'{"a":"\xff"}', b'{"a":2}']
+    with pytest.raises(InputError, match="line 3: not valid JSON"):
+        read_table(path)
+
+
+@pytest.mark.parametrize(
+    "dump", [lambda rows: json.dumps(rows, indent=2), lambda rows: "\n".join(json.dumps(row, indent=2) for row in rows)]
+)
+def test_indented_json_is_read(saved, small_blocks, dump):
+    assert read_table(saved(dump(FRAME.to_dicts()), "a.json")).equals(FRAME)
+
+
+def test_json_values_keep_their_meaning(saved):
+    lines = '{"id":9007199254740993,"n":1,"mixed":1,"object":{"b":1}}\n{"id":0.5,"n":NaN,"mixed":"n/a","late":true}\n'
+    frame = read_table(saved(lines, "a.jsonl")).fill_nan(None)
+    assert frame.rows() == [("9007199254740993", 1.0, "1", '{"b":1}', None), ("0.5", None, "n/a", None, True)]
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl", "json"])
+def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(opening, "BLOCK_CHARACTERS", 20_000)
+    peaks = []
+    for copies in (20, 200):
+        write_table(pl.concat([FRAME] * copies), tmp_path / f"a.{kind}")
+        tracemalloc.start()
+        assert sum(len(piece.rows) for piece in read_batches(tmp_path / f"a.{kind}")) == FRAME.height * copies
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.5 * peaks[0]
+
+
+def test_a_command_gets_the_reading_options():
+    app, received = typer.Typer(), []
+
+    @app.command()
+    @reads_tables
+    def command(file: Path, *, reading: ReadOptions):
+        received.append((file, reading))
+
+    CliRunner().invoke(app, ["a.csv", "--separator", "tab", "--dates", "day-first"], catch_exceptions=False)
+    assert received == [(Path("a.csv"), ReadOptions(separator="\t", dates="day-first"))]
