@@ -1,0 +1,1 @@
+"""Is this image like the ones that the model was tested on?"""

@@ -1,0 +1,1 @@
+"""Is this text like the ones that the model was trained on?"""
