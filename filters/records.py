@@ -68,6 +68,11 @@ class Records:
     def column(self, name: str) -> Column:
         return self.columns[name] if name in self.columns else [None] * self.size
 
+    def has_any(self, name: str) -> bool:
+        """Whether any row has a value in this column."""
+        column = self.column(name)
+        return (column.count(None) if isinstance(column, list) else column.null_count()) < self.size
+
     def row(self, row: int) -> dict[str, Any]:
         return {name: column[int(row)] for name, column in self.columns.items()}
 

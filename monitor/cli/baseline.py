@@ -1,0 +1,94 @@
+"""`driftgate baseline`."""
+
+from typing import TYPE_CHECKING
+
+from filters.errors import InputError
+from monitor.cli.init import GroundTruth, Reference, Version, Weight
+from monitor.cli.options import DEFAULT_CONFIG, Config, ModelName, Since, State, Until, instant
+from monitor.cli.reading import reads_tables
+from monitor.sources.tabular.options import ReadOptions
+
+if TYPE_CHECKING:
+    from monitor.cli.workspace import Workspace
+
+AFTERWARDS = "A running daemon takes it up within seconds. `driftgate baseline undo` goes back."
+
+
+@reads_tables
+def add(
+    reference: Reference,
+    *,
+    version: Version = None,
+    ground_truth: GroundTruth = None,
+    weight: Weight = None,
+    model: ModelName = None,
+    config: Config = DEFAULT_CONFIG,
+    reading: ReadOptions,
+) -> None:
+    """Learn a baseline after retraining. Your edits and the history stay."""
+    from filters.records import Records
+    from monitor.cli.output import progress_bar, say, show_table
+    from monitor.cli.workspace import Workspace
+    from monitor.setup import changes
+    from monitor.sources.files import expecting
+    from monitor.sources.tables import read_table
+
+    workspace = Workspace(config, model)
+    settings = workspace.settings
+    reading = expecting(reading, settings.columns, settings.assumptions)
+    with progress_bar("Learning the baseline"):
+        records = Records.from_frame(read_table(reference, reading))
+        truth = Records.from_frame(read_table(ground_truth, reading)) if ground_truth else None
+        change = changes.retrain(workspace.project, workspace.name, records, truth, weight, version)
+    say(f"Added the baseline of version '{change.version}'.", "bold")
+    show_table("What changed", ["", "Before", "Now"], change.differences)
+    _conclude(change.notes)
+
+
+def adopt(
+    since: Since = None,
+    until: Until = None,
+    version: Version = None,
+    model: ModelName = None,
+    state: State = None,
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Take a stretch of live traffic as the normal against which drift is judged."""
+    from monitor.cli.output import say
+    from monitor.cli.workspace import Workspace
+    from monitor.setup import changes
+
+    workspace = Workspace(config, model, state)
+    stretch = instant("--since", since), instant("--until", until)
+    with workspace.store() as store:
+        change = changes.adopt(workspace.project, workspace.name, store, _known(workspace, version), *stretch)
+    say(f"Drift in version '{change.version}' is now judged against the adopted traffic.", "bold")
+    _conclude(change.notes)
+
+
+def undo(model: ModelName = None, config: Config = DEFAULT_CONFIG) -> None:
+    """Take back the last `baseline add` or `baseline adopt`."""
+    from monitor.cli.output import say
+    from monitor.cli.workspace import Workspace
+    from monitor.setup import changes
+
+    workspace = Workspace(config, model)
+    baselines = changes.undo(workspace.project, workspace.name)
+    say("The baselines are again: " + ", ".join(f"{version} ({file})" for version, file in baselines.items()))
+
+
+def _known(workspace: "Workspace", version: str | None) -> str:
+    if version is not None and version not in workspace.settings.baselines:
+        raise InputError(
+            f"--version is '{version}', but there are baselines only for: {', '.join(workspace.settings.baselines)}"
+        )
+    return version or workspace.settings.newest_version
+
+
+def _conclude(notes: list[str]) -> None:
+    from monitor.cli.output import say
+
+    say()
+    for note in notes:
+        say(f"- {note}")
+    say(AFTERWARDS, "green")

@@ -1,0 +1,114 @@
+"""`driftgate labels`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from filters.errors import InputError
+from monitor.cli.options import DEFAULT_CONFIG, AsJson, Config, ModelName, State, Table
+from monitor.cli.reading import reads_tables
+from monitor.sources.tabular.options import ReadOptions
+
+if TYPE_CHECKING:
+    from monitor.pipeline.intake import Intake
+    from monitor.pipeline.judge import Judge
+
+STREAM = "label files"
+LISTED = 50
+
+
+@reads_tables
+def import_labels(
+    file: Table,
+    *,
+    complaints: Annotated[
+        bool, typer.Option("--complaints", help="People volunteered these, so they are no sample of the traffic.")
+    ] = False,
+    model: ModelName = None,
+    state: State = None,
+    config: Config = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+    reading: ReadOptions,
+) -> None:
+    """Join a table of id and label, and perhaps labeller, to the stored records."""
+    from monitor.cli.output import emit, say
+    from monitor.cli.workspace import Workspace
+    from monitor.pipeline.intake import Intake
+    from monitor.pipeline.judge import Judge
+    from monitor.report import Overview
+    from monitor.spelling import summary_event
+
+    workspace = Workspace(config, model, state)
+    watched = workspace.model()
+    with workspace.store("create") as store:
+        judge = Judge(watched, store, workspace.retention)
+        count = post_file(file, reading, Intake(watched, store), judge, "complaint" if complaints else None)
+        judge.publish()
+        overview = Overview.read(store, watched.name)
+    if as_json:
+        emit([summary_event(overview, workspace.settings.task)])
+        return
+    say(
+        f"Imported {count:,} labels. {overview.report.labels:,} of {overview.totals['records']:,} records now have one."
+    )
+    if waiting := overview.report.labels_waiting:
+        say(f"{waiting:,} labels match no record yet, and wait for it: `driftgate labels unmatched`.", "yellow")
+
+
+def post_file(file: Path, reading: ReadOptions, intake: "Intake", judge: "Judge", origin: str | None = None) -> int:
+    """Store and join a file's labels, and return how many it had. An import can be repeated without harm."""
+    import polars as pl
+
+    from monitor.cli.output import progress_bar, remark
+    from monitor.formats.labels import NO_LABEL, Labels, label_columns, read_labels
+    from monitor.pipeline.delivery import Delivery
+    from monitor.sources.files import decoded_batches
+
+    roles, rows, count, blank = intake.model.columns, 0, 0, 0
+    reading = reading.expecting(label_columns(roles), text=["id", roles.id, "labeller"])
+    with progress_bar("Reading labels") as progress:
+        for decoded, messages in decoded_batches(file, reading, intake.model.label_decoder, progress):
+            labels = read_labels(decoded, roles)
+            broken = [(row, fault) for row, fault in sorted(labels.faults.items()) if fault != NO_LABEL]
+            if broken or not ({"label", roles.label} & {*decoded.names} or count or labels.rows.height):
+                row, fault = broken[0] if broken else (0, NO_LABEL)
+                raise InputError(
+                    f"{file}, record {rows + row + 1}: {fault}. Labels need an id and a label, and this file has "
+                    f"{', '.join(decoded.names[:20])}. {count:,} labels before it were stored."
+                )
+            given = labels.rows.with_columns(origin=pl.lit(origin)) if origin else labels.rows
+            intake.take_labels(Labels(given, {}), Delivery(STREAM, messages))
+            rows, count, blank = rows + len(decoded.records), count + given.height, blank + len(labels.faults)
+    with progress_bar("Joining labels"):
+        for _ in judge.drain():
+            pass
+    if blank:
+        remark(f"{blank:,} rows of {file} have no label, and were passed over.")
+    return count
+
+
+def unmatched(
+    out: Annotated[Path | None, typer.Option(help="Write them all to this table file.")] = None,
+    model: ModelName = None,
+    state: State = None,
+    config: Config = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """List the labels that match no record."""
+    from monitor.cli.output import emit, say, show_table
+    from monitor.cli.workspace import Workspace
+    from monitor.sources.tables import write_table
+    from monitor.store import labels
+
+    workspace = Workspace(config, model, state)
+    with workspace.store() as store, store.reading(workspace.name) as scope:
+        found = labels.without_record(scope).select("id", "label", "labeller", "origin", "waiting")
+    if out:
+        write_table(found, out)
+    if as_json:
+        emit({"type": "unmatched_label", **row} for row in found.iter_rows(named=True))
+        return
+    say(f"{found.height:,} labels match no record. {found['waiting'].sum():,} of them still wait for it.")
+    rows = found.tail(LISTED).select("id", "label", "labeller").fill_null("").iter_rows()
+    show_table("The latest", ["Id", "Label", "Labeller"], rows)

@@ -1,0 +1,87 @@
+"""The `driftgate` command, and its exit codes."""
+
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from filters.errors import InputError
+from monitor.cli import baseline, check, harvest, init, labels, replay, run, status, unfit
+from monitor.cli.options import CONFIG_VARIABLE
+
+BAD_INPUT, FAILURE = 2, 3
+
+
+def _group(help_text: str) -> typer.Typer:
+    return typer.Typer(help=help_text, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+app = _group("Watch a machine-learning model in production: unfit records, drift and accuracy.")
+app.command()(init.init)
+app.command()(check.check)
+app.command()(replay.replay)
+app.command()(run.run)
+app.command()(status.status)
+app.command()(unfit.unfit)
+app.command()(harvest.harvest)
+
+app.add_typer(labels_app := _group("Bring labels in, and hand records out for labelling."), name="labels")
+labels_app.command("import")(labels.import_labels)
+labels_app.command()(labels.unmatched)
+
+app.add_typer(baseline_app := _group("Change what counts as normal."), name="baseline")
+baseline_app.command()(baseline.add)
+baseline_app.command()(baseline.adopt)
+baseline_app.command()(baseline.undo)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"driftgate {version('driftgate')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    config: Annotated[Path | None, typer.Option("--config", "-c", help="The settings file.")] = None,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    if config:
+        os.environ[CONFIG_VARIABLE] = str(config)
+
+
+def main() -> None:
+    # Batches are small, so pools of threads cost more processor time than they save.
+    for pool in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(pool, "1")
+    logging.basicConfig(format="%(message)s", level=logging.WARNING)
+    try:
+        app(prog_name="driftgate")
+    except Exception as error:
+        if os.environ.get("DRIFTGATE_DEBUG"):
+            raise
+        sys.exit(_complain(error))
+
+
+def _complain(error: Exception) -> int:
+    from monitor.cli.output import remark
+
+    if isinstance(error, InputError):
+        remark(f"Error: {error}", "red")
+        return BAD_INPUT
+    if isinstance(
+        error, FileNotFoundError | FileExistsError | IsADirectoryError | NotADirectoryError | PermissionError
+    ):
+        remark(f"Error: {error.filename}: {error.strerror}", "red")
+        return BAD_INPUT
+    from monitor.store.database import cause_of
+
+    remark(f"Failed: {cause_of(error)}\nSet DRIFTGATE_DEBUG=1 to see where.", "red")
+    return FAILURE

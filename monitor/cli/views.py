@@ -1,0 +1,171 @@
+"""A model's state as tables for people."""
+
+from rich.text import Text
+
+from monitor.accuracy.report import BASES, AccuracyReport, Estimate, Group
+from monitor.alarms import Health
+from monitor.cli.output import say, show_table
+from monitor.durations import iso
+from monitor.events import RaisedAlarm, Window
+from monitor.report import KINDS, Overview, Report
+from monitor.store.streams import Totals
+
+ROWS = 10
+HEALTH: dict[Health, Text] = {
+    "ok": Text("ok", "green"),
+    "firing": Text("FIRING", "bold red"),
+    "short_of_data": Text("cannot tell: not enough data", "yellow"),
+    "failed": Text("FAILED", "bold red"),
+}
+STEP_STYLES = {"firing": "bold red", "updated": "yellow", "resolved": "green"}
+
+
+def interval(estimate: Estimate | None) -> str:
+    return "" if estimate is None else f"{estimate.value:.4g} ({estimate.low:.4g} to {estimate.high:.4g})"
+
+
+def say_alarm(raised: RaisedAlarm) -> None:
+    alarm = raised.alarm
+    when = f"{iso(alarm.time)}, " if raised.timed else ""
+    say(
+        f"{alarm.kind} {alarm.state} ({when}record {alarm.record:,}{', history' * raised.history})",
+        STEP_STYLES[alarm.state],
+    )
+    say(f"  {alarm.message}")
+
+
+def show_causes(totals: Totals) -> None:
+    for title, counts in (("Refusals", totals.refusals), ("Warnings", totals.warnings)):
+        show_counts(title, counts, ROWS)
+
+
+def show_counts(title: str, counts: dict[tuple[str, str], int], most: int | None = None) -> None:
+    ranked = sorted(counts.items(), key=lambda entry: (-entry[1], entry[0]))
+    title += f" (the {most} commonest of {len(ranked)})" if most and len(ranked) > most else ""
+    show_table(title, ["Assumption", "Field", "Records"], [(*cause, f"{count:,}") for cause, count in ranked[:most]])
+
+
+def show_windows(windows: list[Window], headline: str) -> None:
+    rows = [
+        (
+            iso(window.start) if window.timed else f"record {window.first_record:,}",
+            f"{window.records:,}",
+            f"{window.unfit:,}",
+            f"{window.estimate.labels if window.estimate else 0:,}",
+            interval(window.estimate.metrics.get(headline)) + " provisional" * window.estimate.provisional
+            if window.estimate
+            else "",
+        )
+        for window in windows
+    ]
+    show_table("Latest windows", ["From", "Records", "Unfit", "Labels", f"{headline} (95% interval)"], rows)
+
+
+def show_overview(overview: Overview, windows: list[Window]) -> None:
+    totals, report = overview.totals, overview.report
+    counts = f"{totals['records'] - totals['unfit']:,} fit, {totals['unfit']:,} unfit, {report.labels:,} labelled"
+    say(
+        f"{overview.model}: {totals['records']:,} records, {counts}",
+        "bold",
+    )
+    for note in _notes(overview):
+        say(f"- {note}")
+    messages = {alarm.kind: alarm.message for alarm in report.firing} | report.failures
+    show_table(
+        "Checks",
+        ["Alarm", "State", ""],
+        [(kind, HEALTH[report.health(kind)], messages.get(kind, "")) for kind in KINDS],
+    )
+    show_causes(totals)
+    _show_drift(report)
+    if report.accuracy:
+        _show_accuracy(report.accuracy)
+        show_windows(windows, report.accuracy.headline)
+
+
+def _notes(overview: Overview) -> list[str]:
+    totals, report = overview.totals, overview.report
+    counts = {
+        "messages could not be read": totals["unreadable"],
+        "tombstones were passed over": totals["tombstones"],
+        "messages expired from Kafka before they were read": totals["expired"],
+        "messages are still to be read from Kafka": sum(stream.lag for stream in overview.streams),
+        "records are stored, but not judged yet": totals["records"] - report.records,
+        "records wait for a label: `driftgate labels export`": overview.open_requests,
+        "labels match no record: `driftgate labels unmatched`": report.labels_waiting + report.labels_given_up,
+        "labels came after their record had expired": report.labels_too_late,
+        "label messages could not be read": totals["bad_labels"],
+    }
+    notes = [f"{count:,} {what}." for what, count in counts.items() if count > 0]
+    notes += ["It is reading a backlog. Alarms from the past are shown as history."] * report.catching_up
+    unknown = [name for name, version in report.versions.items() if version.drift is None]
+    notes += [
+        f"Version '{name}' has no baseline, so its drift is not watched: `driftgate baseline add`." for name in unknown
+    ]
+    return notes + totals.notes + (report.accuracy.notes if report.accuracy else [])
+
+
+def _show_drift(report: Report) -> None:
+    for name, version in report.versions.items():
+        if version.drift:
+            fields = sorted(version.drift.fields, key=lambda field: (not field.drifting, -field.effect))[:ROWS]
+            rows = [
+                (
+                    field.field,
+                    *(f"{figure:.3f}" for figure in (field.effect, field.psi, field.js_distance)),
+                    field.summary * field.drifting,
+                )
+                for field in fields
+            ]
+            show_table(
+                f"Drift of version {name}, largest first", ["Field", "Effect", "PSI", "Jensen-Shannon", ""], rows
+            )
+
+
+def _show_accuracy(accuracy: AccuracyReport) -> None:
+    rows = [
+        (
+            name,
+            interval(estimate),
+            interval(accuracy.without_labels.get(name)),
+            f"{accuracy.baseline[name]:.4g}" if name in accuracy.baseline else "",
+        )
+        for name, estimate in (accuracy.recent.metrics | accuracy.metrics).items()
+    ]
+    show_table(
+        f"Accuracy of the latest {accuracy.records:,} records",
+        ["Metric", "Estimate (95% interval)", "Without labels", "Baseline"],
+        rows,
+    )
+    if rows:
+        say(f"It rests on {BASES[accuracy.basis]}.{' Labels are still due.' * accuracy.provisional}")
+    if diagnosis := accuracy.diagnosis:
+        say(
+            f"Of a change of {diagnosis.drop:.3g} in {diagnosis.metric}, {diagnosis.unfit_inputs:.3g} is from "
+            f"unfit inputs, {diagnosis.harder_mix:.3g} from a harder mix and {diagnosis.changed_answers:.3g} from "
+            f"changed answers. {diagnosis.advice}"
+        )
+    recent = accuracy.recent
+    for title, groups in (
+        ("fitness", recent.fitness),
+        ("version", recent.versions),
+        ("segment", recent.segments),
+        ("class", recent.classes),
+        ("field", recent.fields),
+    ):
+        if len(groups) > 1:
+            _show_groups(title, sorted(groups, key=lambda group: -group.share)[:ROWS])
+
+
+def _show_groups(title: str, groups: list[Group]) -> None:
+    metrics = list(dict.fromkeys(name for group in groups for name in group.metrics))[:3]
+    rows = [
+        (
+            f"{group.field} = {group.name}" if group.field else group.name,
+            f"{group.share:.1%}",
+            f"{group.labels:,}",
+            *(interval(group.metrics.get(name)) for name in metrics),
+        )
+        for group in groups
+    ]
+    show_table(f"By {title}", ["", "Traffic", "Labels", *metrics], rows)

@@ -1,0 +1,171 @@
+"""`driftgate.yaml` and the command line's overrides, as frozen settings."""
+
+import os
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import Field, PlainValidator, StringConstraints, model_validator
+
+from filters.assumptions import Assumptions
+from filters.errors import InputError
+from filters.settings import Columns, Section, parse, read_yaml
+from monitor.accuracy.settings import AccuracySettings, Task
+from monitor.drift.settings import DriftSettings
+from monitor.durations import DAY, Seconds, Window
+from monitor.formats.settings import MessageSettings
+
+DEFAULT_STATE = "driftgate-state"
+DEFAULT_LISTEN = "127.0.0.1:9464"
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+
+Topic = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+
+    @classmethod
+    def of(cls, text: Any) -> Self:
+        host, colon, port = str(text).rpartition(":")
+        if not (colon and host and port.isdecimal() and int(port) < 2**16):
+            raise ValueError("give HOST:PORT, such as 127.0.0.1:9464")
+        return cls(host.strip("[]"), int(port))
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def _servers(given: Any) -> list[str]:
+    return [
+        str(Address.of(str(part).strip())) for part in (given if isinstance(given, list) else str(given).split(","))
+    ]
+
+
+class Secret(Section):
+    """A value that the settings file only points to."""
+
+    env: str | None = None
+    file: Path | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.env is None) == (self.file is None):
+            raise ValueError("give either {env: NAME} or {file: PATH}")
+        return self
+
+    def reveal(self, folder: Path) -> str:
+        if self.file is not None:
+            return (folder / self.file).read_text().strip()
+        if not (value := os.environ.get(self.env or "")):
+            raise InputError(f"The settings take a secret from the environment variable {self.env}, which is not set.")
+        return value
+
+
+class KafkaSettings(Section):
+    servers: Annotated[list[str], PlainValidator(_servers)] = Field(default_factory=list)
+    group: str = "driftgate"
+    client: dict[str, Any] = Field(default_factory=dict, repr=False)  # for kafka-python; a value may be a Secret
+
+
+class Retention(Section):
+    predictions: Seconds = 120 * DAY
+    unfit: Seconds = 90 * DAY
+    most_unfit: int = Field(5_000_000, gt=0)
+    samples: Seconds = 30 * DAY
+    unmatched_labels: Seconds = 30 * DAY
+    history: Seconds = 400 * DAY
+
+
+class ModelSettings(Section):
+    task: Task = "classification"
+    columns: Columns = Field(default_factory=Columns)
+    baselines: dict[str, str] = Field(min_length=1)
+    topic: Topic | None = None
+    labels_topic: Topic | None = None
+    fit_topic: Topic | None = None
+    unfit_topic: Topic | None = None
+    label_requests_topic: Topic | None = None
+    messages: MessageSettings = Field(default_factory=MessageSettings)
+    window: Window | None = None
+    records_per_day: float = Field(10_000, gt=0)
+    segments: list[str] = Field(default_factory=list)
+    false_alarms_per_year: float = Field(1, gt=0)
+    assumptions: Assumptions
+    drift: DriftSettings = Field(default_factory=DriftSettings)
+    accuracy: AccuracySettings = Field(default_factory=AccuracySettings)
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        for segment in self.segments:
+            if segment not in self.assumptions.categorical:
+                allowed = ", ".join(self.assumptions.categorical) or "none"
+                raise ValueError(f"segments has '{segment}', which is no input of type category. Allowed: {allowed}")
+        for name in self.assumptions.sensitive:
+            if name in self.columns.model_dump().values():
+                raise ValueError(f"'{name}' is marked sensitive, but it has a role under columns and must be stored")
+        topics = [topic for key, topic in self if key.endswith("topic") and topic]
+        if len(set(topics)) < len(topics):
+            raise ValueError(f"each of a model's topics must be a different one, but they are {', '.join(topics)}")
+        return self
+
+    @property
+    def newest_version(self) -> str:
+        return list(self.baselines)[-1]
+
+
+class Settings(Section):
+    state: str = Field(DEFAULT_STATE, repr=False)
+    listen: Annotated[Address, PlainValidator(Address.of)] = Address.of(DEFAULT_LISTEN)
+    token: Secret | None = None
+    kafka: KafkaSettings = Field(default_factory=KafkaSettings)
+    retention: Retention = Field(default_factory=Retention)
+    models: dict[Annotated[str, StringConstraints(pattern=NAME_PATTERN)], ModelSettings] = Field(min_length=1)
+
+
+@dataclass(frozen=True)
+class Project:
+    """A settings file, against whose folder its relative paths are read."""
+
+    path: Path
+    settings: Settings
+    _content: dict[str, Any] = field(repr=False)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        content = read_yaml(path)
+        return cls(path, parse(Settings, content, path), content)
+
+    def overridden(self, values: Mapping[tuple[str, ...], Any]) -> "Project":
+        """With other values under these keys. None leaves a key as it is."""
+        content = deepcopy(self._content)
+        for (*parents, key), value in values.items():
+            if value is not None:
+                section = content
+                for parent in parents:
+                    section[parent] = section.get(parent) or {}
+                    section = section[parent]
+                section[key] = value
+        return Project(self.path, parse(Settings, content, "With the options given"), content)
+
+    def with_only(self, model: str) -> "Project":
+        return replace(self, settings=self.settings.model_copy(update={"models": {model: self.settings.models[model]}}))
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    def state_location(self, override: str | None = None) -> str:
+        state = self.settings.state
+        return override or (state if "://" in state else str(self.folder / state))
+
+    def model_name(self, chosen: str | None) -> str:
+        names = list(self.settings.models)
+        if chosen is None and len(names) > 1:
+            raise InputError(f"{self.path} has several models, so name one: {', '.join(names)}")
+        if chosen is not None and chosen not in names:
+            raise InputError(f"{self.path} has no model '{chosen}'. It has: {', '.join(names)}")
+        return chosen or names[0]

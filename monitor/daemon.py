@@ -1,0 +1,145 @@
+"""The daemon: its threads, and how they start and stop."""
+
+import fcntl
+import logging
+import signal
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import uvicorn
+
+from filters.errors import InputError
+from monitor.config import Address, Project
+from monitor.judging import Judging
+from monitor.service import Service
+from monitor.store.database import UNAVAILABLE, Store, cause_of
+from monitor.web.app import make_app
+
+TICK_SECONDS = 1.0
+GRACE_SECONDS = 10  # for requests that are under way
+
+log = logging.getLogger(__name__)
+
+
+class Daemon:
+    def __init__(self, load: Callable[[], Project], state: str | None = None) -> None:
+        """`load` reads the settings, at the start and whenever their file changes."""
+        self._load, project = load, load()
+        self._modified = project.path.stat().st_mtime_ns
+        self.service = Service(project, Store(project.state_location(state)))
+        self.address = project.settings.listen
+
+    def run(self) -> None:
+        """Until SIGTERM or SIGINT."""
+        for stop in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(stop, lambda *_: self.service.stopping.set())
+        with self.running():
+            while not self.service.stopping.wait(TICK_SECONDS):
+                self._reload_if_changed()
+        log.info("Stopped")
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Sources stop first, and then the judge reads what they left."""
+        service, judging = self.service, Judging(self.service)
+        with ExitStack() as stack:
+            stack.enter_context(_only_daemon(service.store))
+            stack.enter_context(service.store)
+            service.troubles["store"] = "not opened yet"
+            workers = self._sources()
+            listener = stack.enter_context(self._listen())
+            if service.store.folder:  # it opens at once or never, so no request need be turned away meanwhile
+                self._open_store()
+            stack.enter_context(self._serving(listener))
+            if self._open_store():
+                stack.callback(judging.round)
+                stack.enter_context(self._threads({"judge": judging.run, **workers}))
+            yield
+
+    def _sources(self) -> dict[str, Callable[[], None]]:
+        """A thread's work, by its name."""
+        return {}
+
+    def _open_store(self) -> bool:
+        """Wait for a database that is down. False if the daemon is stopped first."""
+        service = self.service
+        while not service.stopping.is_set():
+            try:
+                service.store.open("migrate")
+            except UNAVAILABLE as error:
+                service.report("store", cause_of(error))
+                service.stopping.wait(TICK_SECONDS)
+            else:
+                service.troubles.pop("store", None)
+                return True
+        return False
+
+    def _listen(self) -> socket.socket:
+        family = socket.AF_INET6 if ":" in self.address.host else socket.AF_INET
+        try:
+            listener = socket.create_server(self.address, family=family)
+        except OSError as error:
+            raise InputError(
+                f"Cannot listen on {self.address}: {error.strerror}. Choose another with --listen."
+            ) from None
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.address = Address(self.address.host, listener.getsockname()[1])
+        return listener
+
+    @contextmanager
+    def _serving(self, listener: socket.socket) -> Iterator[None]:
+        app = make_app(self.service, listener.getsockname()[0])
+        config = uvicorn.Config(
+            app, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=GRACE_SECONDS
+        )
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([listener],), name="http")
+        thread.start()
+        log.info("Listening on http://%s", self.address, extra={"facts": {"listen": str(self.address)}})
+        try:
+            yield
+        finally:
+            server.should_exit = True
+            thread.join()
+
+    @contextmanager
+    def _threads(self, workers: dict[str, Callable[[], None]]) -> Iterator[None]:
+        threads = [threading.Thread(target=work, name=name) for name, work in workers.items()]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            self.service.stopping.set()
+            self.service.has_work.set()
+            for thread in threads:
+                thread.join()
+
+    def _reload_if_changed(self) -> None:
+        try:
+            modified = self.service.project.path.stat().st_mtime_ns
+            if modified != self._modified:
+                self._modified = modified
+                self.service.reload(self._load())
+                self.service.settings_are_valid = True
+        except (InputError, OSError) as error:
+            if self.service.settings_are_valid or isinstance(error, InputError):
+                log.error("The earlier settings stay in force. %s", error)
+            self.service.settings_are_valid = False
+
+
+@contextmanager
+def _only_daemon(store: Store) -> Iterator[None]:
+    """The system releases the lock however the process ends."""
+    if store.folder is None:
+        yield
+        return
+    store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (store.folder / "daemon.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"Another daemon is using {store.folder}. Replicas need a PostgreSQL state.") from None
+        yield

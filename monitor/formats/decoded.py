@@ -1,0 +1,38 @@
+"""What goes into a decoder, and what comes out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol
+
+from filters.arrays import Integers
+
+if TYPE_CHECKING:  # `status` has no need of polars, which is slow to load
+    from filters.records import Records
+
+Headers = Sequence[tuple[str, bytes]]
+
+
+class NotNowError(Exception):
+    """Something that decoding needs, such as a schema registry, is away. The messages are fine: try again."""
+
+
+@dataclass(frozen=True)
+class Messages:
+    values: Sequence[bytes | None]  # None is a tombstone
+    headers: Sequence[Headers] = ()  # one list a message, or none at all
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """One row a record. A message that cannot be read stays in place, as a row of missing values."""
+
+    records: "Records"
+    message: Integers  # which message each row came from
+    content: Callable[[int], bytes]  # the row as it was sent; JSON, unless it is unreadable
+    faults: dict[int, str] = field(default_factory=dict)  # why a row is unreadable
+    names: Sequence[str] = ()  # the fields that the first readable row had, asked for or not
+    tombstones: int = 0
+
+
+class Decoder(Protocol):
+    def decode(self, messages: Messages) -> Decoded: ...

@@ -1,0 +1,69 @@
+"""The daemon's thread that judges each model in turn, publishes its report and tidies its store."""
+
+import logging
+import time
+
+from monitor.durations import MINUTE
+from monitor.events import Event, RaisedAlarm
+from monitor.service import Service, Watched
+from monitor.store.database import UNAVAILABLE, cause_of
+
+PAUSE_SECONDS = 0.2  # between rounds, so that work gathers into steps of a useful size
+IDLE_SECONDS = 1.0  # other replicas and commands bring work too, and wake nobody
+TURN_SECONDS = 1.0  # for one model, before the next has its turn
+REPORT_SECONDS = 10
+TIDY_SECONDS = 10 * MINUTE
+
+log = logging.getLogger(__name__)
+
+
+class Judging:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._published: dict[str, float] = {}
+        self._tidied: dict[str, float] = {}
+
+    def run(self) -> None:
+        service = self._service
+        while not service.stopping.is_set():
+            service.has_work.clear()
+            self.round()
+            if not any(watched.backlog for watched in service.models.values()):
+                service.has_work.wait(IDLE_SECONDS)
+            service.stopping.wait(PAUSE_SECONDS)
+
+    def round(self) -> None:
+        for name, watched in self._service.models.items():
+            try:
+                self._turn(name, watched)
+                self._service.report("store", None)
+                self._service.report(f"judge/{name}", None)
+            except UNAVAILABLE as error:
+                watched.count_error("store")
+                self._service.report("store", cause_of(error))
+            except Exception as error:
+                watched.count_error("judge")
+                if f"judge/{name}" not in self._service.troubles:
+                    log.exception("%s: judging failed", name)
+                self._service.report(f"judge/{name}", cause_of(error))
+
+    def _turn(self, name: str, watched: Watched) -> None:
+        judge, started = watched.judge, time.monotonic()
+        watched.backlog = judge.backlog()
+        is_due = watched.backlog or started - self._published.get(name, -REPORT_SECONDS) >= REPORT_SECONDS
+        while is_due and (events := judge.try_step()) is not None:
+            _log_alarms(name, events)
+            watched.backlog = judge.backlog()
+            if not watched.backlog or time.monotonic() - started > TURN_SECONDS:
+                if started - self._tidied.get(name, -TIDY_SECONDS) >= TIDY_SECONDS:
+                    judge.tidy()
+                    self._tidied[name] = started
+                judge.publish()
+                self._published[name], is_due = started, False
+
+
+def _log_alarms(model: str, events: list[Event]) -> None:
+    for raised in (event for event in events if isinstance(event, RaisedAlarm)):
+        alarm, level = raised.alarm, logging.INFO if raised.history else logging.WARNING
+        facts = {"model": model, "alarm": alarm.kind, "state": alarm.state, "history": raised.history}
+        log.log(level, "%s: %s %s. %s", model, alarm.kind, alarm.state, alarm.message, extra={"facts": facts})

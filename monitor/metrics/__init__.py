@@ -1,0 +1,1 @@
+"""The one catalogue of metrics, and the collector that fills it."""

@@ -1,0 +1,78 @@
+"""What is known of a model. The judge stores a `Report`; metrics, pages and commands read an `Overview`."""
+
+from dataclasses import dataclass
+from typing import Self, get_args
+
+import msgspec
+from msgspec.structs import replace
+
+from monitor.accuracy.report import AccuracyReport
+from monitor.alarms import Alarm, Health, Kind
+from monitor.drift.report import DriftReport
+from monitor.events import RaisedAlarm
+from monitor.store import judgements, kept, streams
+from monitor.store.database import Store
+from monitor.store.streams import Stream, Totals
+
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+class VersionReport(msgspec.Struct, frozen=True):
+    records: int
+    drift: DriftReport | None  # None for a version that has no baseline
+
+
+class Report(msgspec.Struct, frozen=True, kw_only=True):
+    judged_at: float = 0
+    records: int = 0  # judged
+    waiting: int = 0  # stored, but not judged yet
+    clock: float | None = None  # None where records have no time
+    catching_up: bool = False
+    alarms: list[RaisedAlarm] = []  # the latest step of each one that is up
+    failures: dict[Kind, str] = {}
+    versions: dict[str, VersionReport] = {}
+    accuracy: AccuracyReport | None = None
+    labels_waiting: int = 0  # for their records
+    labels_given_up: int = 0
+    labels_too_late: int = 0
+
+    @property
+    def labels(self) -> int:
+        return self.accuracy.counts.labelled if self.accuracy else 0
+
+    @property
+    def firing(self) -> list[Alarm]:
+        """An alarm from a backlog wakes nobody, unless it is still up once the backlog is read."""
+        return [raised.alarm for raised in self.alarms if not (raised.history and self.catching_up)]
+
+    @property
+    def standing(self) -> list[RaisedAlarm]:
+        """Each alarm that is up, as firing and with its latest causes."""
+        return [replace(raised, alarm=replace(raised.alarm, state="firing")) for raised in self.alarms]
+
+    def health(self, kind: Kind) -> Health:
+        if any(alarm.kind == kind for alarm in self.firing):
+            return "firing"
+        if kind in self.failures:
+            return "failed"
+        checks = [self.accuracy, *(version.drift for version in self.versions.values())]
+        states = {check.health.get(kind) for check in checks if check}
+        return "failed" if "failed" in states else "ok" if "ok" in states and not self.catching_up else "short_of_data"
+
+
+@dataclass(frozen=True)
+class Overview:
+    model: str
+    totals: Totals
+    streams: list[Stream]
+    report: Report
+    open_requests: int
+    harvest_pool: int
+
+    @classmethod
+    def read(cls, store: Store, model: str) -> Self:
+        with store.reading(model) as scope:
+            sources = streams.everything(scope)
+            totals = sum((stream.totals for stream in sources), Totals())
+            report = judgements.report(scope, Report) or Report()
+            return cls(model, totals, sources, report, kept.count_open_requests(scope), kept.count_novel(scope))

@@ -1,0 +1,109 @@
+"""What the daemon's threads share: the store, each model's pipeline, and how its sources are faring."""
+
+import logging
+import threading
+from collections import Counter
+from dataclasses import dataclass, field
+
+from filters.errors import InputError
+from monitor.config import Project
+from monitor.events import Event
+from monitor.formats.decoded import Messages
+from monitor.formats.labels import Labels, read_labels
+from monitor.pipeline.delivery import Delivery
+from monitor.pipeline.intake import Intake
+from monitor.pipeline.judge import Judge
+from monitor.pipeline.model import Model, Screened
+from monitor.store.database import Store
+
+MOST_BACKLOG = 2_000_000
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Watched:
+    """One model in a running daemon. Its pipeline is replaced when its settings change; its counts go on."""
+
+    intake: Intake
+    judge: Judge
+    has_work: threading.Event
+    handled: Counter[str] = field(default_factory=Counter)  # by this process: records, unfit, labels ...
+    refusals: Counter[tuple[str, str]] = field(default_factory=Counter)
+    errors: Counter[str] = field(default_factory=Counter)  # by stage
+    backlog: int = 0  # records and labels that the judge could read now
+    counting: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def model(self) -> Model:
+        return self.intake.model
+
+    @property
+    def is_congested(self) -> bool:
+        """Sources wait while the judge is this far behind."""
+        return self.backlog > MOST_BACKLOG
+
+    def screen(self, messages: Messages) -> Screened:
+        model = self.model
+        return model.screen(model.decoder.decode(messages))
+
+    def read_labels(self, messages: Messages) -> Labels:
+        model = self.model
+        return read_labels(model.label_decoder.decode(messages), model.columns)
+
+    def take(self, screened: Screened, delivery: Delivery) -> list[Event]:
+        added, events = self.intake.take(screened, delivery)
+        with self.counting:
+            self.handled.update(added.counts)
+            self.refusals.update(added.refusals)
+        self.has_work.set()
+        return events
+
+    def take_labels(self, labels: Labels, delivery: Delivery) -> None:
+        self.intake.take_labels(labels, delivery)
+        with self.counting:
+            self.handled.update(labels=labels.rows.height, bad_labels=len(labels.faults))
+        self.has_work.set()
+
+    def count_error(self, stage: str) -> None:
+        with self.counting:
+            self.errors[stage] += 1
+
+
+class Service:
+    def __init__(self, project: Project, store: Store) -> None:
+        self.project, self.store = project, store
+        self.stopping, self.has_work = threading.Event(), threading.Event()
+        self.troubles: dict[str, str] = {}  # by part, such as "store" or "kafka/MODEL": why it is not working
+        self.settings_are_valid = True
+        self.models = {name: Watched(*self._pipeline(project, name), self.has_work) for name in project.settings.models}
+
+    def watched(self, name: str | None) -> Watched:
+        return self.models[self.project.model_name(name)]
+
+    def report(self, part: str, trouble: str | None) -> None:
+        """Say how a part is faring. Only changes are logged."""
+        if trouble is None:
+            if self.troubles.pop(part, None):
+                log.info("%s is working", part)
+        elif self.troubles.get(part) != trouble:
+            self.troubles[part] = trouble
+            log.warning("%s: %s", part, trouble)
+
+    def reload(self, project: Project) -> None:
+        """Take up changed rules and baselines, for all models or none."""
+        old, new = self.project.settings, project.settings
+        if old.models.keys() != new.models.keys():
+            raise InputError("Models were added or removed, which needs a restart.")
+        changed = [
+            name for name in new.models if (old.models[name], old.retention) != (new.models[name], new.retention)
+        ]
+        pipelines = {name: self._pipeline(project, name) for name in changed}
+        for name, (intake, judge) in pipelines.items():
+            self.models[name].intake, self.models[name].judge = intake, judge
+            log.info("%s: took up the changed settings", name)
+        self.project = project
+
+    def _pipeline(self, project: Project, name: str) -> tuple[Intake, Judge]:
+        model = Model(name, project.settings.models[name], project.folder)
+        return Intake(model, self.store), Judge(model, self.store, project.settings.retention)

@@ -1,0 +1,1 @@
+"""From a reference to a baseline and its settings."""

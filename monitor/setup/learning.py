@@ -1,0 +1,102 @@
+"""Learning a baseline: the gate first, then accuracy and drift from what the gate says of the reference."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from filters.arrays import Floats
+from filters.assumptions import Assumptions
+from filters.errors import InputError
+from filters.learning import learn_gate
+from filters.records import Records
+from filters.settings import Columns
+from monitor.accuracy.learning import infer_task, learn_accuracy
+from monitor.accuracy.settings import Task
+from monitor.baseline import Baseline
+from monitor.drift.learning import learn_drift
+from monitor.pipeline.model import fingerprints
+from monitor.setup.merging import rules_of
+
+FEWEST_RECORDS = 10
+NOVEL_QUANTILE = 0.8
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What to learn from, and what the user has said of it."""
+
+    reference: Records
+    columns: Columns
+    inputs: Sequence[str]
+    folder: Path
+    task: Task | None = None
+    weight: str | None = None
+    ground_truth: Records | None = None
+    gate_options: dict[str, Any] = field(default_factory=dict)  # for `learn_gate`
+
+
+class Learned(NamedTuple):
+    task: Task
+    assumptions: Assumptions
+    baseline: Baseline
+    notes: list[str]
+
+
+def learn(lesson: Lesson) -> Learned:
+    reference, columns = lesson.reference, lesson.columns
+    if len(reference) < FEWEST_RECORDS:
+        raise InputError(
+            f"The reference has {len(reference)} records. Give at least {FEWEST_RECORDS}, and better thousands."
+        )
+    task, weights = lesson.task or infer_task(reference, columns), _weights(lesson)
+    gate = learn_gate(
+        reference,
+        list(lesson.inputs),
+        columns,
+        ground_truth=lesson.ground_truth,
+        classes=reference.words(columns.label) if columns.label and task == "classification" else None,
+        folder=lesson.folder,
+        **lesson.gate_options,
+    )
+    assumptions = gate.assumptions
+    numeric, categorical = assumptions.numeric, assumptions.categorical
+    accuracy, errors, accuracy_notes = learn_accuracy(
+        reference, columns, task, gate.verdicts, numeric, categorical, weights, fingerprints(reference, assumptions)
+    )
+    drift, drift_notes = learn_drift(
+        reference,
+        [
+            *numeric,
+            *filter(None, [columns.confidence, columns.score, columns.prediction if task == "regression" else None]),
+        ],
+        [*categorical, *filter(None, [columns.prediction if task == "classification" else None])],
+        gate.verdicts,
+        reference.instants(columns.time).values if columns.time else None,
+        weights,
+        errors,
+    )
+    baseline = Baseline(
+        columns=list(reference.columns),
+        inputs=[name for name in lesson.inputs if name not in assumptions.sensitive],
+        proposed=rules_of(assumptions),
+        records=len(reference),
+        novel_above=float(np.quantile(gate.verdicts.novelty, NOVEL_QUANTILE)),
+        gate=gate.model,
+        drift=drift,
+        accuracy=accuracy,
+    )
+    return Learned(task, assumptions, baseline, [*gate.notes, *drift_notes, *accuracy_notes])
+
+
+def _weights(lesson: Lesson) -> Floats | None:
+    if lesson.weight is None:
+        return None
+    weights = lesson.reference.numbers(lesson.weight).values
+    if (broken := ~(np.isfinite(weights) & (weights > 0))).any():
+        raise InputError(
+            f"A weight is a number above 0, but record {broken.argmax() + 1} has none in '{lesson.weight}'."
+        )
+    return weights

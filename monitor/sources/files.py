@@ -1,0 +1,37 @@
+"""A table file as a source of records or labels."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import polars as pl
+
+from filters.assumptions import Assumptions
+from filters.settings import Columns
+from monitor.formats.decoded import Decoded, Decoder, Messages
+from monitor.formats.frames import decode_frame
+from monitor.sources.tables import ReadOptions, read_batches
+
+ROWS_A_BATCH = 16_384
+
+Progress = Callable[[float | None, int], None]  # the share of the file that is done, and the rows so far
+
+
+def expecting(options: ReadOptions, columns: Columns, assumptions: Assumptions) -> ReadOptions:
+    """What the reader should know of a model's files."""
+    names = [*assumptions.columns_read, *(column for _, column in columns)]
+    unrespelt = [name for name, rules in assumptions.fields.items() if rules.type in ("text", "image")]
+    return options.expecting(names, text=[columns.id, columns.version, *unrespelt], time=columns.time)
+
+
+def decoded_batches(
+    path: Path, options: ReadOptions, decoder: Decoder, progress: Progress
+) -> Iterator[tuple[Decoded, int]]:
+    """Each batch, with the number of rows or lines that it came from."""
+    count = 0
+    for rows, done, broken in read_batches(path, options, ROWS_A_BATCH):
+        yield (
+            decode_frame(rows, broken) if isinstance(rows, pl.DataFrame) else decoder.decode(Messages(rows)),
+            len(rows),
+        )
+        count += len(rows)
+        progress(done, count)

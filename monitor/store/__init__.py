@@ -1,0 +1,1 @@
+"""All SQL: the tables, their migrations, and one module for each subject."""

@@ -1,0 +1,96 @@
+"""Records that intake has stored and the judge has yet to read, as blocks of columns."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+import sqlalchemy as sql
+from numpy.typing import NDArray
+
+from filters.archive import pack, unpack
+from filters.arrays import Integers
+from monitor.store import frames
+from monitor.store.schema import blocks
+from monitor.store.scope import Scope, chunks
+
+MOST_BLOCKS_AT_ONCE = 2_000
+
+Codes = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class Block:
+    """One row a record, in order of their `clock`."""
+
+    frame: pl.DataFrame
+    codes: Codes  # drift's bins, padded to the widest baseline
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        width = max(part.codes.shape[1] for part in parts)
+        codes = np.concatenate([widened(part.codes, width) for part in parts])
+        return cls(pl.concat([part.frame for part in parts], how="diagonal_relaxed", rechunk=True), codes)
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def __getitem__(self, rows: slice | Integers) -> "Block":
+        return Block(self.frame[rows], self.codes[rows])
+
+
+def widened(codes: Codes, width: int) -> Codes:
+    return codes if codes.shape[1] == width else np.pad(codes, ((0, 0), (0, width - codes.shape[1])))
+
+
+def add(scope: Scope, block: Block) -> int:
+    """Returns the block's number, which no other block has had."""
+    return int(scope.insert(blocks, **_columns(block)))
+
+
+def waiting(scope: Scope, until: float = math.inf) -> int:
+    """How many records are in blocks that start by this time."""
+    return int(
+        scope.value(scope.select(blocks, sql.func.sum(blocks.c.records)).where(blocks.c.first_clock <= until)) or 0
+    )
+
+
+def take(scope: Scope, watermark: float, most_bytes: int) -> Block | None:
+    """Remove the earliest records, none later than the watermark, and return them in order of time."""
+    size = sql.func.length(blocks.c.data).label("size")
+    query = scope.select(blocks, "number", "first_clock", size).where(blocks.c.first_clock <= watermark)
+    heads = scope.rows(query.order_by(blocks.c.first_clock, blocks.c.number).limit(MOST_BLOCKS_AT_ONCE + 1))
+    if not heads:
+        return None
+    room = min(int(np.searchsorted(np.cumsum([head.size for head in heads]), most_bytes)) + 1, MOST_BLOCKS_AT_ONCE)
+    if room < len(heads):
+        watermark = heads[room].first_clock
+
+    parts, finished = [], []
+    numbers = [head.number for head in heads[:room]]
+    for number, data in sorted(scope.matching(scope.select(blocks, "number", "data"), blocks.c.number, numbers)):
+        frame, codes = unpack(data, tuple[bytes, Codes])
+        block = Block(frames.from_bytes(frame), codes)
+        ready = int((block.frame["clock"] <= watermark).sum())
+        parts.append(block[:ready])
+        if ready < len(block):
+            scope.update(blocks, blocks.c.number == number, **_columns(block[ready:]))
+        else:
+            finished.append(number)
+    for some in chunks(finished):
+        scope.delete(blocks, blocks.c.number.in_(some))
+    return _merged(parts)
+
+
+def _merged(parts: list[Block]) -> Block:
+    if len(parts) == 1:
+        return parts[0]
+    whole = Block.joined(parts)
+    clock = whole.frame["clock"]
+    return whole if clock.is_sorted() else whole[np.argsort(clock.to_numpy(), kind="stable")]
+
+
+def _columns(block: Block) -> dict[str, object]:
+    data = pack((frames.to_bytes(block.frame, compressed=False), block.codes))
+    return {"first_clock": block.frame["clock"].min(), "records": len(block), "data": data}

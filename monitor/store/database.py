@@ -1,0 +1,163 @@
+"""Opening the store, a folder with SQLite in it or a PostgreSQL database, and its transactions."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import sqlalchemy as sql
+from sqlalchemy.exc import ArgumentError, InterfaceError, InternalError, OperationalError
+
+from filters.errors import InputError
+from monitor.store.schema import FORMAT
+from monitor.store.scope import Scope
+
+SQLITE_FILE = "driftgate.sqlite"
+WAIT_FOR_WRITER_SECONDS = 120
+ABANDONED_TRANSACTION_SECONDS = 60  # a frozen replica must not keep its locks for ever
+MIGRATION_LOCK = 0x64726966_74676174  # "driftgat"
+
+# What passes with time: a database that is down, locked or out of disk.
+UNAVAILABLE = (OperationalError, InterfaceError, InternalError, sql.exc.TimeoutError)
+
+Permission = Literal["open", "create", "migrate"]
+
+
+class Store:
+    def __init__(self, location: str, *, clock: Callable[[], float] = time.time, durable: bool = True) -> None:
+        """Connects on first use. A store that is not `durable` need not outlast a power cut."""
+        self.clock = clock
+        self.folder = None if is_url(location) else Path(location)
+        self._engine = _postgres(location) if self.folder is None else _sqlite(self.folder / SQLITE_FILE, durable)
+        self.name = str(self.folder or self._engine.url.set(query={}).render_as_string(hide_password=True))
+        # SQLite has one writer, and makes the others poll. Threads queue here instead.
+        self._turn: AbstractContextManager[Any] = threading.Lock() if self.folder else nullcontext()
+
+    def open(self, may: Permission = "open") -> Self:
+        """Check the format. With permission, make a new store, or also bring an older one up to date."""
+        if self.folder and may != "open":
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        found = self._format() if self.folder is None or (self.folder / SQLITE_FILE).exists() else None
+        if found == FORMAT:
+            return self
+        if found is None and may == "open":
+            raise InputError(f"There is no state in {self.name} yet. `driftgate run` and `replay --state` make it.")
+        if found and found > FORMAT:
+            raise InputError(f"{self.name} has format {found}, and this release reads {FORMAT}. Upgrade driftgate.")
+        if found and may != "migrate":
+            raise InputError(f"{self.name} has the older format {found}. Run `driftgate store migrate`.")
+        self._migrate()
+        return self
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def reading(self, model: str) -> Iterator[Scope]:
+        """One consistent view, which blocks no writer."""
+        with self._engine.connect() as connection:
+            if self.folder:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield Scope(connection, model, self.clock())
+
+    @contextmanager
+    def writing(self, model: str) -> Iterator[Scope]:
+        """All of it is stored, or none."""
+        with self._transaction() as connection:
+            yield Scope(connection, model, self.clock())
+
+    def size(self) -> int:
+        """Bytes on disk."""
+        if self.folder:
+            return sum(file.stat().st_size for file in self.folder.glob(f"{SQLITE_FILE}*"))
+        with self._engine.connect() as connection:
+            return int(connection.execute(sql.text("SELECT pg_database_size(current_database())")).scalar_one())
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sql.Connection]:
+        with self._turn, self._engine.begin() as connection:
+            if self.folder:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def _format(self) -> str | None:
+        with self._engine.connect() as connection:
+            if not sql.inspect(connection).has_table("alembic_version"):
+                return None
+            found: str | None = connection.scalar(sql.text("SELECT version_num FROM alembic_version"))
+            return found
+
+    def _migrate(self) -> None:
+        from alembic.command import upgrade
+        from alembic.config import Config
+
+        with self._transaction() as connection:
+            if self.folder is None:
+                connection.execute(sql.select(sql.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+            config = Config(attributes={"connection": connection})
+            config.set_main_option("script_location", "monitor.store:migrations")
+            upgrade(config, FORMAT)
+
+
+def cause_of(error: Exception) -> str:
+    """One line, in the database's own words where they are its, and without the statement."""
+    cause = getattr(error, "orig", None) or error
+    return f"{type(cause).__name__}: {cause}".splitlines()[0]
+
+
+def is_url(location: str) -> bool:
+    return "://" in location
+
+
+def _sqlite(file: Path, durable: bool) -> sql.Engine:
+    engine = sql.create_engine(
+        sql.URL.create("sqlite", database=str(file)),
+        # The driver would begin a transaction only at the first write, after the reads that it rests on.
+        connect_args={"isolation_level": None, "timeout": WAIT_FOR_WRITER_SECONDS},
+        max_overflow=-1,
+        hide_parameters=True,
+    )
+
+    @sql.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.executescript(
+            f"PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA synchronous={'FULL' if durable else 'OFF'};"
+            "PRAGMA journal_size_limit=67108864; PRAGMA cache_size=-16384"
+        )
+
+    return engine
+
+
+def _postgres(location: str) -> sql.Engine:
+    try:
+        url = sql.make_url(location)
+    except (ArgumentError, ValueError):
+        url = None
+    if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
+        raise InputError("The state must be a folder, or a URL such as postgresql://user:password@host:5432/database")
+    try:
+        engine = sql.create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            connect_args={"connect_timeout": 5},
+            pool_pre_ping=True,
+            hide_parameters=True,
+        )
+    except ImportError:
+        raise InputError("A PostgreSQL state needs the `postgres` extra: pip install '.[postgres]'") from None
+
+    @sql.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.execute(f"SET idle_in_transaction_session_timeout = '{ABANDONED_TRANSACTION_SECONDS}s'")
+        connection.commit()
+
+    return engine

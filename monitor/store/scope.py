@@ -1,0 +1,82 @@
+"""One model's view of the store, inside one transaction."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sql
+from sqlalchemy.dialects import postgresql, sqlite
+
+VALUES_PER_QUERY = 10_000  # SQLite takes 32,766 parameters, and PostgreSQL 65,535
+
+Condition = sql.ColumnElement[bool]
+
+
+@dataclass(frozen=True)
+class Scope:
+    connection: sql.Connection
+    model: str
+    now: float
+
+    def select(self, table: sql.Table, *columns: str | sql.ColumnElement[Any]) -> sql.Select[*tuple[Any, ...]]:
+        """This model's rows, with every column unless some are named."""
+        chosen = [table.c[column] if isinstance(column, str) else column for column in columns]
+        return sql.select(*chosen or table.c).where(table.c.model == self.model)
+
+    def rows(self, query: sql.Executable) -> Sequence[sql.Row[*tuple[Any, ...]]]:
+        return self.connection.execute(query).all()
+
+    def value(self, query: sql.Executable) -> Any:
+        return self.connection.scalar(query)
+
+    def count(self, table: sql.Table, *conditions: Condition) -> int:
+        return int(self.value(self.select(table, sql.func.count()).where(*conditions)))
+
+    def matching(
+        self, query: sql.Select[*tuple[Any, ...]], column: sql.ColumnElement[Any], values: Sequence[Any]
+    ) -> list[sql.Row[*tuple[Any, ...]]]:
+        """The query's rows in which the column has one of any number of values."""
+        return [row for some in chunks(values) for row in self.rows(query.where(column.in_(some)))]
+
+    def insert(self, table: sql.Table, **values: Any) -> Any:
+        """Add one row, and return the first part of its key."""
+        added = sql.insert(table).values(model=self.model, **values).returning(*table.primary_key)
+        return self.value(added)
+
+    def insert_columns(self, table: sql.Table, columns: Mapping[str, Sequence[Any]], on_conflict: str = "") -> None:
+        """Add many rows. They go straight to the driver, which is three times as fast."""
+        rows = list(zip([self.model] * len(next(iter(columns.values()))), *columns.values(), strict=True))
+        mark = "?" if self.connection.dialect.paramstyle == "qmark" else "%s"
+        names, marks = ", ".join(["model", *columns]), ", ".join([mark] * (len(columns) + 1))
+        if rows:
+            self.connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({marks}) {on_conflict}", rows)
+
+    def ensure(self, table: sql.Table, **values: Any) -> None:
+        """Add the row unless its key is there."""
+        self.connection.execute(self._insert(table, values).on_conflict_do_nothing())
+
+    def put(self, table: sql.Table, **values: Any) -> None:
+        """Add the row, or replace these values in the row that has its key."""
+        self.connection.execute(
+            self._insert(table, values).on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
+        )
+
+    def update(self, table: sql.Table, *conditions: Condition, **values: Any) -> int:
+        changed = sql.update(table).where(table.c.model == self.model, *conditions).values(values)
+        return self.connection.execute(changed).rowcount
+
+    def delete(self, table: sql.Table, *conditions: Condition) -> int:
+        return self.connection.execute(sql.delete(table).where(table.c.model == self.model, *conditions)).rowcount
+
+    def _insert(self, table: sql.Table, values: Mapping[str, Any]) -> sqlite.Insert | postgresql.Insert:
+        insert = sqlite.insert(table) if self.connection.dialect.name == "sqlite" else postgresql.insert(table)
+        return insert.values(model=self.model, **values)
+
+
+def chunks(values: Sequence[Any]) -> Iterator[Sequence[Any]]:
+    return (values[start : start + VALUES_PER_QUERY] for start in range(0, len(values), VALUES_PER_QUERY))
+
+
+def storable(text: str) -> str:
+    """PostgreSQL's text cannot hold the null character."""
+    return text.replace("\0", "\N{REPLACEMENT CHARACTER}")

@@ -1,0 +1,114 @@
+"""The unfit log: every refused record, with its content, position and reasons."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import sqlalchemy as sql
+
+from filters.verdicts import Reason
+from monitor.events import UnfitRecord
+from monitor.ids import hash_id
+from monitor.store.schema import unfit, unfit_reasons
+from monitor.store.scope import Condition, Scope
+
+_read_reasons = msgspec.json.Decoder(list[Reason]).decode
+
+
+@dataclass(frozen=True)
+class Search:
+    since: float | None = None
+    until: float | None = None
+    assumption: str | None = None
+    field: str | None = None
+    id: str | None = None
+
+
+def add(scope: Scope, records: Mapping[str, Sequence[Any]], reasons: Sequence[list[Reason]]) -> None:
+    """`records` has the table's other columns."""
+    scope.insert_columns(unfit, {**records, "reasons": list(map(msgspec.json.encode, reasons))})
+    causes = {
+        (reason.assumption, reason.field or "", key)
+        for key, its_reasons in zip(records["key"], reasons, strict=True)
+        for reason in its_reasons
+    }
+    if causes:
+        columns = zip(("assumption", "field", "key"), zip(*sorted(causes), strict=True), strict=True)
+        scope.insert_columns(unfit_reasons, dict(columns))
+
+
+def page(
+    scope: Scope, search: Search, limit: int, *, past: int | None = None, newest_first: bool = False
+) -> list[UnfitRecord]:
+    """Up to `limit` entries, starting after the one whose key is `past`."""
+    keys: set[int] = set()
+    for query, key in _key_queries(scope, search):
+        if past is not None:
+            query = query.where(key < past if newest_first else key > past)
+        keys.update(scope.connection.scalars(query.order_by(key.desc() if newest_first else key).limit(limit)))
+    rows = scope.matching(scope.select(unfit), unfit.c.key, sorted(keys, reverse=newest_first)[:limit])
+    return sorted(map(_entry, rows), key=lambda entry: entry.key, reverse=newest_first)
+
+
+def entry(scope: Scope, key: int) -> UnfitRecord | None:
+    return next(map(_entry, scope.rows(scope.select(unfit).where(unfit.c.key == key))), None)
+
+
+def count_by_reason(scope: Scope, search: Search) -> dict[tuple[str, str], int]:
+    causes = _causes(scope, search)
+    return {cause: scope.value(_keys_for(scope, search, cause).with_only_columns(sql.func.count())) for cause in causes}
+
+
+def expire(scope: Scope, kept_seconds: float, most: int) -> None:
+    """Keys rise with arrival, so the old entries are those before the first that is young enough."""
+    oldest_first = scope.select(unfit, "key").order_by(unfit.c.key)
+    young = scope.value(oldest_first.where(unfit.c.stored_at >= scope.now - kept_seconds).limit(1))
+    newest = scope.value(scope.select(unfit, sql.func.max(unfit.c.key)))
+    if newest is None:
+        return
+    surplus = scope.value(scope.select(unfit, "key").order_by(unfit.c.key.desc()).offset(most).limit(1))
+    first_kept = max(newest + 1 if young is None else young, 0 if surplus is None else surplus + 1)
+    if scope.delete(unfit, unfit.c.key < first_kept):
+        for cause in _causes(scope, Search()):
+            scope.delete(unfit_reasons, *_is(cause), unfit_reasons.c.key < first_kept)
+
+
+def _entry(row: Any) -> UnfitRecord:
+    return UnfitRecord(row.key, row.id, row.time, row.version, row.position, _read_reasons(row.reasons), row.content)
+
+
+def _conditions(search: Search) -> list[Condition]:
+    conditions = [] if search.id is None else [unfit.c.id_hash == hash_id(search.id)]
+    conditions += [] if search.since is None else [unfit.c.time >= search.since]
+    return conditions + ([] if search.until is None else [unfit.c.time < search.until])
+
+
+def _is(cause: tuple[str, str]) -> tuple[Condition, Condition]:
+    return unfit_reasons.c.assumption == cause[0], unfit_reasons.c.field == cause[1]
+
+
+def _causes(scope: Scope, search: Search) -> list[tuple[str, str]]:
+    """The pairs of assumption and field in the log, found by skipping through the key instead of reading it all."""
+    assumption, field = unfit_reasons.c.assumption, unfit_reasons.c.field
+    query = scope.select(unfit_reasons, assumption, field).order_by(assumption, field).limit(1)
+    causes, rows = [], scope.rows(query)
+    while rows:
+        causes.append(last := (rows[0].assumption, rows[0].field))
+        rows = scope.rows(query.where(assumption == last[0], field > last[1])) or scope.rows(
+            query.where(assumption > last[0])
+        )
+    return [cause for cause in causes if search.assumption in (None, cause[0]) and search.field in (None, cause[1])]
+
+
+def _keys_for(scope: Scope, search: Search, cause: tuple[str, str]) -> sql.Select[*tuple[Any, ...]]:
+    query = scope.select(unfit_reasons, "key").where(*_is(cause))
+    if conditions := _conditions(search):
+        return query.where(unfit.c.model == scope.model, unfit.c.key == unfit_reasons.c.key, *conditions)
+    return query
+
+
+def _key_queries(scope: Scope, search: Search) -> list[tuple[sql.Select[*tuple[Any, ...]], sql.ColumnElement[int]]]:
+    if search.assumption is None and search.field is None:
+        return [(scope.select(unfit, "key").where(*_conditions(search)), unfit.c.key)]
+    return [(_keys_for(scope, search, cause), unfit_reasons.c.key) for cause in _causes(scope, search)]
