@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from filters.errors import InputError
-from monitor.cli import baseline, check, harvest, init, labels, replay, run, status, unfit
+from monitor.cli import baseline, check, evaluate, demo, harvest, init, labels, replay, run, status, truth, unfit
 from monitor.cli.options import CONFIG_VARIABLE
 
 BAD_INPUT, FAILURE = 2, 3
@@ -20,6 +20,7 @@ def _group(help_text: str) -> typer.Typer:
 
 
 app = _group("Watch a machine-learning model in production: unfit records, drift and accuracy.")
+app.command()(demo.demo)
 app.command()(init.init)
 app.command()(check.check)
 app.command()(replay.replay)
@@ -27,10 +28,15 @@ app.command()(run.run)
 app.command()(status.status)
 app.command()(unfit.unfit)
 app.command()(harvest.harvest)
+app.command()(evaluate.evaluate)
 
 app.add_typer(labels_app := _group("Bring labels in, and hand records out for labelling."), name="labels")
 labels_app.command("import")(labels.import_labels)
 labels_app.command()(labels.unmatched)
+
+app.add_typer(truth_app := _group("Work on the ground truth."), name="truth")
+truth_app.command()(truth.split)
+truth_app.command()(truth.audit)
 
 app.add_typer(baseline_app := _group("Change what counts as normal."), name="baseline")
 baseline_app.command()(baseline.add)

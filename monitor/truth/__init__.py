@@ -1,0 +1,1 @@
+"""The ground truth: harvesting, splitting, auditing and evaluating labelled examples."""

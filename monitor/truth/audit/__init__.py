@@ -1,0 +1,1 @@
+"""`truth audit`: is a ground truth representative, consistent, big enough and free of leaks?"""
