@@ -1,21 +1,42 @@
 """The `assumptions` section of the settings: what must hold of a record, as data."""
 
 from collections.abc import Callable
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    PlainSerializer,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
+from filters.image.settings import ImageSettings
 from filters.settings import Section
+from filters.text.settings import TextSettings
 from filters.values import as_word
+
+
+def shortest(number: float) -> float:
+    """140, not 140.0."""
+    return int(number) if number == int(number) and abs(number) < 2**53 else number
+
 
 FieldType = Literal["number", "integer", "category", "text", "image", "date", "counter", "identifier", "nested", "any"]
 Action = Literal["refuse", "warn", "off"]
+Check = Literal[
+    "required", "type", "range", "values", "pattern", "length", "comparison", "combination",
+    "unseen", "emoji", "script", "text_length", "unknown_words",
+    "format", "size", "dpi", "blank", "blurred", "unlike",
+]  # fmt: skip
 Word = Annotated[str, BeforeValidator(as_word)]  # YAML reads true, 17 and 2026-01-05 as other types
+Bound = Annotated[FiniteFloat, AfterValidator(shortest), PlainSerializer(shortest, int | float)]
 
 NUMERIC_TYPES = ("number", "integer")
 ORDERED_TYPES = (*NUMERIC_TYPES, "counter", "date")
-RULES = ("required", "type", "range", "values", "pattern", "length")
 LONGEST_PATTERN = 1_000
 
 
@@ -29,16 +50,18 @@ def matcher(pattern: str) -> Callable[[str], bool]:
 class FieldRules(Section):
     type: FieldType = Field(description="What the field holds. Dates, counters and identifiers are not watched.")
     required: bool = Field(False, description="It may not be absent, null, NaN or blank.")
-    min: int | float | None = Field(None, description="The lowest number allowed.")
-    max: int | float | None = Field(None, description="The highest number allowed.")
+    min: Bound | None = Field(None, description="The lowest number allowed.")
+    max: Bound | None = Field(None, description="The highest number allowed.")
     values: list[Word] | None = Field(None, description="The only values allowed.")
     pattern: str | None = Field(None, max_length=LONGEST_PATTERN, description="A regular expression for the whole.")
     min_length: int | None = Field(None, ge=0, description="The fewest characters allowed.")
     max_length: int | None = Field(None, ge=0, description="The most characters allowed.")
     missing: list[Word] = Field([], description="Values that stand for a missing one, such as N/A.")
     sensitive: bool = Field(False, description="Its values are never stored, logged or learned.")
-    warn: list[str] = Field([], description="The checks of this field that only warn, such as [range].")
-    skip: list[str] = Field([], description="The checks of this field that are switched off.")
+    text: TextSettings | None = Field(None, description="For the type text: how texts are compared.")
+    image: ImageSettings | None = Field(None, description="For the type image: formats, sizes and where files are.")
+    warn: list[Check] = Field([], description="The checks of this field that only warn, such as [range].")
+    skip: list[Check] = Field([], description="The checks of this field that are switched off.")
 
     @field_validator("pattern")
     @classmethod
@@ -58,6 +81,9 @@ class FieldRules(Section):
                 raise ValueError(f"{low} is {lowest}, which is above {high}, {highest}")
         if (self.min, self.max) != (None, None) and self.type not in (*NUMERIC_TYPES, "counter"):
             raise ValueError(f"min and max need the type number, integer or counter, not {self.type}")
+        for kind in ("text", "image"):
+            if getattr(self, kind) is not None and self.type != kind:
+                raise ValueError(f"{kind} needs the type {kind}, not {self.type}")
         return self
 
 
@@ -75,6 +101,22 @@ class Combinations(Section):
     share: float = Field(0.004, gt=0, le=0.2, description="The share of normal records that it may flag.")
 
 
+class ClassifierSettings(Section):
+    """A classifier that `driftgate classifier train` made."""
+
+    file: str
+    threshold: float = Field(0.5, ge=0, le=1, description="The chance of being unfit above which it flags a record.")
+    action: Action = "refuse"
+
+
+class PluginSettings(Section):
+    """A class of the user's with a method `check(record)`, which returns what is wrong, or None."""
+
+    source: str = Field(alias="class", pattern=r"^.+:\w+$", description="package.module:Class or file.py:Class")
+    options: dict[str, Any] = Field({}, description="Keyword arguments for the class.")
+    action: Action = "refuse"
+
+
 class Assumptions(Section):
     fields: dict[str, FieldRules] = Field(
         {},
@@ -85,6 +127,8 @@ class Assumptions(Section):
     combinations: Combinations = Field(
         Combinations(), description="The learned filter for fields that are plausible alone but not together."
     )
+    classifiers: dict[str, ClassifierSettings] = Field({}, description="Made by `driftgate classifier train`.")
+    plugins: dict[str, PluginSettings] = Field({}, description="Your own checks: {stamp: {class: checks.py:Stamp}}.")
     mask_cards: bool = Field(True, description="Mask payment card numbers in the records that are stored.")
 
     @model_validator(mode="after")

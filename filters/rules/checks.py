@@ -4,6 +4,7 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,11 @@ from filters.records import Records
 from filters.values import as_instant, as_word
 from filters.verdicts import Finding
 
-LONGEST_VALUE = 100_000  # characters, where a field states no max_length. Images have limits of their own.
+LONGEST_VALUE = 100_000  # characters, where a field states no max_length. Text and image filters have their own limits.
 VALUES_LISTED = 8
-LOCAL_DATE = re.compile(r"(\d\d?|\d{4})[/.-](\d\d?|[A-Za-z]{3})[/.-]\d{1,4}([ T]\d\d?:\d\d.{0,20})?")
+LOCAL_DATE = re.compile(
+    r"(\d\d?[/.-](\d\d?|[A-Za-z]{3})[/.-]\d{2,4}|\d{4}[/.]\d\d?[/.]\d\d?|\d{4}-\d\d)([ T]\d\d?:\d\d.{0,20})?"
+)
 RELATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -32,7 +35,10 @@ Fault = tuple[str, str]  # a rule, and what it says of a value
 
 
 def is_date(word: str) -> bool:
-    return bool(LOCAL_DATE.fullmatch(word)) or as_instant(word) is not None
+    try:
+        return bool(datetime.fromisoformat(word))
+    except ValueError:
+        return bool(LOCAL_DATE.fullmatch(word)) or as_instant(word) is not None
 
 
 class Rules:
@@ -67,12 +73,14 @@ class FieldCheck:
         self._high = math.inf if rules.max is None else rules.max
         self._allowed = None if rules.values is None else frozenset(rules.values)
         self._matches = None if rules.pattern is None else matcher(rules.pattern)
-        self._longest = rules.max_length if rules.max_length is not None else LONGEST_VALUE
-        if rules.type == "image" and rules.max_length is None:
-            self._longest = np.iinfo(np.intp).max
+        usual_limit = (
+            math.inf if rules.type == "image" or (rules.type == "text" and not rules.sensitive) else LONGEST_VALUE
+        )
+        self._longest = usual_limit if rules.max_length is None else rules.max_length
         self._is_number = rules.type in (*NUMERIC_TYPES, "counter")
         word_rules = (rules.values, rules.pattern, rules.min_length, rules.max_length)
         self._reads_words = not self._is_number or any(rule is not None for rule in word_rules)
+        self._sound = {word for word in rules.values or () if not any(self._word_faults(word))}
 
     def findings(self, records: Records) -> Iterator[Finding]:
         if self._is_number:
@@ -82,7 +90,7 @@ class FieldCheck:
             words = records.words(self.name)
             faulty: dict[Fault, list[int]] = {}
             for code, word in enumerate(words.distinct):
-                for fault in self._word_faults(word):
+                for fault in () if word in self._sound else self._word_faults(word):
                     faulty.setdefault(fault, []).append(code)
             for fault, codes in faulty.items():
                 marked = np.zeros(len(words.distinct), bool)

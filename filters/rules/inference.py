@@ -1,6 +1,7 @@
 """What a field of the reference holds, judged from its values, its name and its course over time."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -10,24 +11,28 @@ from scipy.stats import spearmanr
 from filters.arrays import Floats
 from filters.assumptions import FieldType
 from filters.privacy import holds_card
-from filters.records import Records
+from filters.records import Records, Words
 from filters.rules.checks import is_date
 from filters.values import as_number
 
-WORDS_INSPECTED = 500
+ROWS_INSPECTED = 4_000
+WORDS_INSPECTED = 300
+LONGEST_INSPECTED = 200
+MOST = 0.5
 NEARLY_ALL = 0.95
-ENOUGH_TO_GENERALISE = 30  # values, before "all are whole" or "all differ" says anything about the next
-MOST_MISSING_MARKS = 3
+NUMBERS_AMONG_MARKS = 0.9  # of the distinct values, where the others are marks such as N/A
+EXPECTED_REPEATS = 10
+FEWEST_FOR_TREND = 10
+TREND_CORRELATION = 0.9
 FEW_VALUES = 20
-WORDS_OF_PROSE = 3
+WORDS_OF_PROSE = 4
 RECENT_YEARS = 20  # a span; a longer one is a trait, such as the year in which a house was built
 YEARS = (1900, 2200)
 EPOCH_SECONDS = (1.2e9, 2.2e9)  # 2008 to 2039
 COMPACT_DATES = (19000101, 22001231)
 
-_CLOCK_NAME = re.compile(r"year|yr|date|datetime|timestamp|epoch|(row|record|line)(_(number|num|no))?|unnamed_0")
+_CLOCK_NAME = re.compile(r"year|yr|epoch|(.*_)?(date|datetime|timestamp)|(row|record)(_(number|num|no))?|unnamed_0")
 _YEAR_NAME = re.compile(r"(.*_)?(year|yr)(_.*)?")
-_DATE_NAME = re.compile(r"(.*_)?(date|day|dt|time|timestamp|ts|at|on)(_.*)?")
 _IDENTIFIER_NAME = re.compile(r"(.*_)?(id|uuid|guid)")
 _SENSITIVE_NAME = re.compile(
     r"name|(.*_)?(e_?mail|(tele)?phone|mobile|ssn|iban|passport|password|secret|dob|address|ip|surname|cvv"
@@ -37,49 +42,75 @@ _SENSITIVE_NAME = re.compile(
 _SENSITIVE_VALUE = re.compile(
     r"[^@\s]{1,64}@[\w-]+(\.[\w-]+)+|\d{3}-\d\d-\d{4}|\+\d[\d ()-]{8,18}|[A-Z]{2}\d\d[A-Z\d]{4}\d{7}[A-Z\d]{0,19}"
 )
+_QUANTITY = re.compile(r"-?[$€£¥] ?-?[\d,.]+|-?[\d,.]+( ?[$€£¥%]| [A-Za-z°/]{1,5})")
 _PADDED_CODE = re.compile(r"0\d+")
 
 
 class Inferred(NamedTuple):
     type: FieldType
     sensitive: bool = False
-    missing: tuple[str, ...] = ()  # words among numbers
 
 
-def infer(records: Records, name: str) -> Inferred:
-    """`records` are in the order of time, where that is known."""
-    words = records.words(name)
-    counts = np.bincount(words.codes, minlength=len(words.distinct))
-    present = {word: int(count) for word, count in zip(words.distinct, counts, strict=True) if word and word.strip()}
-    if not present:
-        return Inferred("any", bool(_SENSITIVE_NAME.fullmatch(_snake_case(name))))
-    inspected = list(present)[:: max(1, len(present) // WORDS_INSPECTED)]
-    distinct_share = len(present) / sum(present.values())
+def count_words(words: Words) -> Counter[str]:
+    """Without missing and blank values."""
+    counts: Counter[str] = Counter()
+    for word, count in zip(
+        words.distinct, np.bincount(words.codes, minlength=len(words.distinct)).tolist(), strict=True
+    ):
+        if word and not word.isspace():
+            counts[word] += count
+    return counts
+
+
+def sample_in_time_order(reference: Records, time: str | None) -> Records:
+    order = np.argsort(reference.instants(time).values, stable=True) if time else np.arange(len(reference))
+    return reference.take(order[np.sort(np.random.default_rng(0).permutation(len(order))[:ROWS_INSPECTED])])
+
+
+def infer(sample: Records, name: str) -> Inferred:
+    counts, plain_name = count_words(sample.words(name)), _snake_case(name)
+    if not counts:
+        return Inferred("any", bool(_SENSITIVE_NAME.fullmatch(plain_name)))
+    inspected = [word[:LONGEST_INSPECTED] + word[LONGEST_INSPECTED:][-1:] for word in list(counts)[:WORDS_INSPECTED]]
 
     def share(test: Callable[[str], object]) -> float:
-        return float(np.mean([bool(test(word)) for word in inspected]))
+        return sum(map(bool, map(test, inspected))) / len(inspected)
 
-    varied = len(present) > FEW_VALUES or distinct_share > 0.5
-    named_sensitive = varied and bool(_SENSITIVE_NAME.fullmatch(_snake_case(name)))
-    sensitive = named_sensitive or share(_is_personal) > 0.5
-
-    values, unreadable = records.numbers(name)
-    marks = {words.distinct[code] or "" for code in np.unique(words.codes[unreadable])}
-    marked_numbers = len(marks) <= MOST_MISSING_MARKS and len(present) > FEW_VALUES
-    mostly_numbers = np.count_nonzero(unreadable) <= (1 - NEARLY_ALL) * len(values) and len(present) > FEW_VALUES
+    distinct_share = len(counts) / counts.total()
+    varied = len(counts) > FEW_VALUES or distinct_share > MOST
+    sensitive = (varied and bool(_SENSITIVE_NAME.fullmatch(plain_name))) or share(_is_personal) > MOST
+    values, unreadable = sample.numbers(name)
     finite = values[np.isfinite(values)]
-    if len(finite) and (not marks or marked_numbers or mostly_numbers) and not share(_PADDED_CODE.fullmatch):
-        missing = tuple(sorted(marks)) if marked_numbers and not sensitive and not any(map(holds_card, marks)) else ()
-        kind = _number_type(_snake_case(name), finite)
-        return Inferred("identifier" if sensitive and marks else kind, sensitive, missing)
-    if share(lambda word: word[0] + word[-1] in ("[]", "{}")) >= NEARLY_ALL:
-        return Inferred("nested", sensitive)
-    if share(lambda word: as_number(word) is None and is_date(word)) >= NEARLY_ALL:
-        return Inferred("date", sensitive)
-    if distinct_share > 0.5 and share(lambda word: len(word.split(maxsplit=WORDS_OF_PROSE)) > WORDS_OF_PROSE) > 0.5:
-        return Inferred("text", sensitive)
-    named_identifier = _IDENTIFIER_NAME.fullmatch(_snake_case(name)) and varied
-    return Inferred("identifier" if named_identifier or distinct_share >= NEARLY_ALL else "category", sensitive)
+    all_numbers = not unreadable.any()
+    nearly_all_numbers = len(finite) >= NEARLY_ALL * counts.total() or share(_is_number) >= NUMBERS_AMONG_MARKS
+    kind: FieldType
+    if (
+        len(finite)
+        and (all_numbers or (varied and nearly_all_numbers and not sensitive))
+        and not share(_PADDED_CODE.fullmatch)
+    ):
+        kind = "identifier" if sensitive else _number_type(plain_name, finite)
+    elif share(lambda word: word[0] + word[-1] in ("[]", "{}")) >= NEARLY_ALL:
+        kind = "nested"
+    elif share(lambda word: not _is_number(word) and is_date(word)) >= NEARLY_ALL:
+        kind = "date"
+    elif distinct_share > MOST and share(lambda word: len(word.split()) >= WORDS_OF_PROSE) > MOST:
+        kind = "text"
+    elif distinct_share >= NEARLY_ALL or (varied and _IDENTIFIER_NAME.fullmatch(plain_name)):
+        kind = "identifier"
+    else:
+        kind = "category"
+    return Inferred(kind, sensitive)
+
+
+def holds_quantities(sample: Records, name: str) -> bool:
+    """Its values are like $12 or 12 kg."""
+    counts = count_words(sample.words(name))
+    return len(counts) > FEW_VALUES and sum(bool(_QUANTITY.fullmatch(word)) for word in counts) > MOST * len(counts)
+
+
+def _is_number(word: str) -> bool:
+    return as_number(word) is not None
 
 
 def _snake_case(name: str) -> str:
@@ -97,23 +128,21 @@ def _number_type(name: str, values: Floats) -> FieldType:
     def within(limits: tuple[float, float], unit: float = 1) -> bool:
         return bool(limits[0] * unit <= low and high <= limits[1] * unit)
 
-    is_epoch = any(within(EPOCH_SECONDS, unit) for unit in (1, 1e3, 1e6, 1e9))
-    is_date_number = _DATE_NAME.fullmatch(name) and (is_epoch or within(COMPACT_DATES))
+    is_date_number = within(COMPACT_DATES) or any(within(EPOCH_SECONDS, unit) for unit in (1, 1e3, 1e6, 1e9))
     is_recent_year = _YEAR_NAME.fullmatch(name) and within(YEARS) and high - low <= RECENT_YEARS
     if whole and _IDENTIFIER_NAME.fullmatch(name):
-        return "identifier" if distinct > FEW_VALUES or distinct > len(values) / 2 else "category"
-    if _CLOCK_NAME.fullmatch(name) or is_date_number or is_recent_year or _runs_one_way(values):
+        return "identifier" if distinct > min(FEW_VALUES, MOST * len(values)) else "category"
+    # Random draws from so narrow a range would have repeated.
+    is_row_number = whole and distinct == len(values) and high - low < len(values) ** 2 / (2 * EXPECTED_REPEATS)
+    if _CLOCK_NAME.fullmatch(name) or is_date_number or is_recent_year or is_row_number or _runs_one_way(values):
         return "counter"
-    if not whole or len(values) < ENOUGH_TO_GENERALISE:
-        return "number"
-    # Random draws from so narrow a range would repeat: this is a shuffled row number.
-    return "counter" if distinct == len(values) and high - low < len(values) ** 2 / 20 else "integer"
+    return "number"
 
 
 def _runs_one_way(values: Floats) -> bool:
     """It rises or falls through the whole reference, and does not merely climb and start again, as an hour does."""
     steps = np.sign(np.diff(values))
     moves = np.count_nonzero(steps)
-    if moves < 2 or len(values) < 10 or abs(steps.sum()) < (2 * NEARLY_ALL - 1) * moves:
+    if moves < 2 or len(values) < FEWEST_FOR_TREND or abs(steps.sum()) < (2 * NEARLY_ALL - 1) * moves:
         return False
-    return bool(abs(spearmanr(values, np.arange(len(values))).statistic) > 0.9)
+    return bool(abs(spearmanr(values, np.arange(len(values))).statistic) > TREND_CORRELATION)

@@ -9,15 +9,19 @@ from typing import Any
 import numpy as np
 
 from filters.arrays import Floats
-from filters.assumptions import NUMERIC_TYPES, Comparison, FieldRules
+from filters.assumptions import NUMERIC_TYPES, Comparison, FieldRules, matcher
 from filters.privacy import holds_card
 from filters.records import Records
 from filters.rules.checks import FieldCheck
-from filters.rules.inference import Inferred
+from filters.rules.inference import Inferred, count_words
+from filters.verdicts import Finding
 
 SMALL_SAMPLE = 200  # below this, the extremes say little, so the room is doubled
+SMALLEST_ROOM = 1e-300
 SPAN_ROOM = 0.5  # beyond each extreme, as a share of the span
 TAIL_ROOM = 3  # or, where it is more, as a multiple of the stretch that the outer hundredth covers
+FEWEST_FOR_WHOLE = 30  # whole numbers, to expect that the next is one too
+MOST_MARKS, LONGEST_MARK = 3, 12
 MOST_VALUES = 60
 SHORT_LIST = 12
 # The share of values seen only once estimates how often the next will be new (Good and Turing).
@@ -25,7 +29,7 @@ NEW_VALUE_CHANCE = 0.0005
 NEW_VALUE_CHANCE_IN_SHORT_LIST = 0.005
 LONGEST_LISTED_VALUE = 80
 LENGTH_ROOM = 4
-FEWEST_FOR_PATTERN = 50  # distinct values
+FEWEST_FOR_PATTERN = 500  # rows
 MOST_PATTERN_PARTS = 9
 FEWEST_FOR_COMPARISON = 500  # rows
 SCREENED_ROWS = 64
@@ -36,25 +40,38 @@ _CHARACTER_CLASSES = (("[0-9]", str.isdigit), ("[a-z]", str.islower), ("[A-Z]", 
 
 
 def learn_field(records: Records, name: str, inferred: Inferred) -> FieldRules:
-    rules: dict[str, Any] = {"type": inferred.type, "sensitive": inferred.sensitive, "missing": inferred.missing}
-    if inferred.type in (*NUMERIC_TYPES, "counter"):
+    rules: dict[str, Any] = inferred._asdict()
+    if inferred.type in ("number", "counter"):
         values, unreadable = records.numbers(name)
-        rules["required"] = not (np.isnan(values) & ~unreadable).any() and not inferred.missing
-        if inferred.type != "counter" and not inferred.sensitive:
-            rules |= _range(values[~np.isnan(values)], whole=inferred.type == "integer")
+        present = values[~np.isnan(values)]
+        rules["required"] = len(present) + np.count_nonzero(unreadable) == len(records)
+        if not inferred.sensitive:
+            rules |= _missing_marks(records.take(np.flatnonzero(unreadable)), name) if unreadable.any() else {}
+        if inferred.type == "number" and not inferred.sensitive:
+            whole = len(present) >= FEWEST_FOR_WHOLE and bool((present == np.floor(present)).all())
+            rules |= _range(present, whole) | {"type": "integer" if whole else "number"}
         return FieldRules(**rules)
-    words = records.words(name)
-    counts: Counter[str] = Counter()
-    for word, count in zip(words.distinct, np.bincount(words.codes).tolist(), strict=True):
-        if word and not word.isspace():
-            counts[word] += count
+    counts = count_words(records.words(name))
     rules["required"] = counts.total() == len(records)
-    if counts and not inferred.sensitive:
-        if inferred.type == "category":
-            rules |= _values(counts) or _pattern(counts) or _length(counts)
-        elif inferred.type == "identifier":
-            rules |= _pattern(counts) or _length(counts)
+    if counts and not inferred.sensitive and inferred.type in ("category", "identifier"):
+        rules |= (inferred.type == "category" and _values(counts)) or _pattern(counts) or _length(counts)
     return FieldRules(**rules)
+
+
+def unforeseen(records: Records, name: str, rules: FieldRules) -> list[Finding]:
+    """The rows that would break the field's rules, had these been learned without them, as fresh records may."""
+    if rules.values is not None:
+        counts = count_words(records.words(name))
+        if counts.keys() != set(rules.values):  # the list is the user's
+            return []
+        without = FieldRules(type="category", values=[word for word, count in counts.items() if count > 1])
+    elif rules.min is not None or rules.max is not None:
+        values = records.numbers(name).values
+        without = FieldRules(type="number", **_range(np.sort(values[np.isfinite(values)])[1:-1], whole=False))
+        without = without.model_copy(update={side: None for side in ("min", "max") if getattr(rules, side) is None})
+    else:
+        return []
+    return [finding for finding in FieldCheck(name, without).findings(records) if finding.assumption != "type"]
 
 
 def learn_comparisons(records: Records, fields: dict[str, FieldRules]) -> list[Comparison]:
@@ -95,13 +112,13 @@ def _range(values: Floats, whole: bool) -> dict[str, Any]:
         return {}
     low, lower_tail, upper_tail, high = np.quantile(finite, [0, 0.01, 0.99, 1], method="nearest").tolist()
     if low == high:
-        bounds = {"min": _plain(low), "max": _plain(high)}
+        bounds = {"min": low, "max": high}
     else:
         caution = 2 if len(finite) < SMALL_SAMPLE else 1
         below, above = (
             caution * max(SPAN_ROOM * (high - low), TAIL_ROOM * tail) for tail in (lower_tail - low, high - upper_tail)
         )
-        if not math.isfinite(2 * (high + above - low + below)):
+        if not (min(below, above) > SMALLEST_ROOM and math.isfinite(2 * (high + above - low + below))):
             return {}
         bounds = {"min": -_round_up(below - low, below, whole), "max": _round_up(high + above, above, whole)}
         if low >= 0:  # amounts and counts
@@ -118,11 +135,14 @@ def _round_up(bound: float, room: float, whole: bool) -> float:
     digits = -math.floor(math.log10(room))
     step = 10.0**-digits
     rounded = round(math.ceil(bound / step) * step, digits)
-    return _plain(math.floor(rounded) if whole else rounded)
+    return math.floor(rounded) if whole else rounded
 
 
-def _plain(number: float) -> float:
-    return int(number) if number == int(number) and abs(number) < 1e15 else float(number)
+def _missing_marks(unreadable: Records, name: str) -> dict[str, Any]:
+    """Words that recur among the numbers, such as N/A. One that does not is a bad cell."""
+    marks = [word for word, count in count_words(unreadable.words(name)).most_common(MOST_MARKS) if count > 1]
+    marks = [word for word in marks if len(word) <= LONGEST_MARK]
+    return {"missing": sorted(marks), "required": False} if marks else {}
 
 
 def _values(counts: Counter[str]) -> dict[str, Any]:
@@ -135,11 +155,11 @@ def _values(counts: Counter[str]) -> dict[str, Any]:
 
 def _pattern(counts: Counter[str]) -> dict[str, Any]:
     """The one shape that all the values have, such as [A-Z]+-[0-9]+. It fixes no lengths, since ids grow."""
-    if len(counts) < FEWEST_FOR_PATTERN or max(map(len, counts)) > LONGEST_LISTED_VALUE:
+    if counts.total() < FEWEST_FOR_PATTERN or max(map(len, counts)) > LONGEST_LISTED_VALUE:
         return {}
     parts = [part for part, _ in groupby(map(_character_class, next(iter(counts))))]
     pattern = "".join(f"{part}+" if part.startswith("[") else part for part in parts)
-    if len(parts) > MOST_PATTERN_PARTS or not pattern.isascii() or not all(map(re.compile(pattern).fullmatch, counts)):
+    if len(parts) > MOST_PATTERN_PARTS or not pattern.isascii() or not all(map(matcher(pattern), counts)):
         return {}
     return {"pattern": pattern}
 

@@ -12,6 +12,7 @@ Levels = NDArray[np.uint8]
 LEVELS = 256
 UNKNOWN, MISSING, FIRST_VALUE = 0, 1, 2  # UNKNOWN is for what the reference never showed; its features are zero
 FEATURES = 8  # for each field
+KEY_BITS = 16
 
 
 class FieldLevels(msgspec.Struct):
@@ -31,13 +32,13 @@ class WordLevels(FieldLevels, tag="word"):
 
 
 def coarse_keys(values: Floats, centre: float) -> NDArray[np.uint32]:
-    """The top 16 bits of each distance from the centre. A table of them replaces a binary search, which is slow."""
+    """The top half of each 32-bit distance from the centre. A table of them replaces a binary search, which is slow."""
     with np.errstate(over="ignore"):
-        return (values - centre).astype(np.float32).view(np.uint32) >> 16
+        return (values - centre).astype(np.float32).view(np.uint32) >> np.uint32(KEY_BITS)
 
 
 def key_values(keys: NDArray[np.uint32]) -> Floats:
-    return (keys << 16).view(np.float32)
+    return (keys << KEY_BITS).view(np.float32)
 
 
 class Encoder:
@@ -45,7 +46,7 @@ class Encoder:
         self.fields = fields
         self._features = np.concatenate([field.features for field in fields])
         self._offsets = np.arange(len(fields)) * LEVELS
-        every_value = key_values(np.arange(2**16, dtype=np.uint32))
+        every_value = key_values(np.arange(2**KEY_BITS, dtype=np.uint32))
         self._by_key = {
             field.name: np.where(
                 np.isnan(every_value), field.missing, FIRST_VALUE + np.searchsorted(field.edges, every_value)
@@ -69,8 +70,14 @@ class Encoder:
                 levels[place] = self._by_key[field.name].take(keys)
             else:
                 words, known = records.words(field.name), self._by_word[field.name]
-                levels[place] = np.array([known.get(word, field.other) for word in words.distinct]).take(words.codes)
+                levels[place] = np.array([known.get(word, field.other) for word in words.distinct], np.uint8)[
+                    words.codes
+                ]
         return np.ascontiguousarray(levels.T)
+
+    def embed(self, records: Records) -> Floats:
+        """Of about unit length, as the points of texts and images are."""
+        return self.features(self.levels(records)) / np.float32(len(self.fields) ** 0.5)
 
     def features(self, levels: Levels) -> Floats:
         """[rows, fields * FEATURES]"""

@@ -1,68 +1,71 @@
-"""Judges whether a record's fields belong together, and measures what joint drift watches."""
+"""Judges whether a record's fields belong together, and hands joint drift the same measures."""
 
-import msgspec
+import math
+from functools import partial
+
 import numpy as np
 
-from filters.arrays import Floats, Integers
+from filters.arrays import Floats
 from filters.assumptions import Assumptions
 from filters.privacy import quote
 from filters.records import Records
-from filters.table.encoding import UNKNOWN, Encoder, Levels, NumberLevels, WordLevels
-from filters.table.network import Network
+from filters.table.model import SURPRISE_STEP, Meter, TableModel
 from filters.values import as_word
 from filters.verdicts import Finding, Signal, Verdicts
 
-FOLDS = 3
+COMBINATION = "combination"
+NOTABLE_SURPRISE = 1.0  # log odds from which a second field is named too
 
 
-class TableModel(msgspec.Struct):
-    fields: list[NumberLevels | WordLevels]
-    networks: list[Network]
-    centres: Floats
-    held_out: Floats  # sorted scores
-
-
-def folds_of(levels: Levels) -> Integers:
-    mixers = np.random.RandomState(0).randint(2**31, size=levels.shape[1]).astype(np.uint32)
-    return ((levels @ mixers) >> 12) % FOLDS
+def threshold(scores: Floats, share: float) -> float:
+    """The score that at most this share of fresh records should exceed, given sorted held-out ones."""
+    rank = int(share * (len(scores) + 1))
+    return float(scores[-rank]) + SURPRISE_STEP / 2 if rank else math.inf
 
 
 class TableFilter:
     def __init__(self, model: TableModel, assumptions: Assumptions) -> None:
-        self._model, self._assumptions, self._encoder = model, assumptions, Encoder(model.fields)
+        self._meter, self._sensitive = Meter(model), set(assumptions.sensitive)
+        self._judged = [model.fields[place].name for place in self._meter.judged]
+        settings = assumptions.combinations
+        self._refuses = settings.action == "refuse"
+        active = bool(self._judged) and settings.action != "off"
+        self._threshold = threshold(model.scores, settings.share) if active else math.inf
+        self._mean, self._deviation = float(model.scores.mean()), max(float(model.scores.std()), SURPRISE_STEP)
+        self._neighbourhoods = [
+            ", ".join([f"neighbourhood {number}", *(text for field, text in traits if field not in self._sensitive)])
+            for number, traits in enumerate(model.traits, 1)
+        ]
 
     def embed(self, records: Records) -> Floats:
-        return self._encoder.features(self._encoder.levels(records))
-
-    def measure(self, records: Records) -> tuple[Floats, Floats, Integers]:
-        levels = self._encoder.levels(records)
-        features, folds = self._encoder.features(levels), folds_of(levels)
-        surprise = np.zeros(levels.shape, np.float32)
-        for fold, network in enumerate(self._model.networks):
-            surprise[folds == fold] = network.activations(features[folds == fold])[-1]
-        surprise[levels == UNKNOWN] = 0
-        centres = self._model.centres
-        nearest = (features @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
-        return surprise, np.log(np.exp(surprise.clip(-30, 30)).mean(axis=1)), nearest
+        return self._meter.encoder.embed(records)
 
     def judge(self, records: Records) -> Verdicts:
-        surprise, scores, nearest = self.measure(records)
-        held_out, settings = self._model.held_out, self._assumptions.combinations
-        rank = int(settings.share * (len(held_out) + 1))
-        odd = np.flatnonzero(scores > held_out[-rank]) if rank and settings.action != "off" else np.zeros(0, int)
-        blamed, findings = surprise[odd].argmax(axis=1), []
-        names = [field.name for field in self._model.fields]
-        for place in np.unique(blamed):
-
-            def explain(row: int, name: str = names[place]) -> str:
-                value = quote(as_word(records.column(name)[row]), name in self._assumptions.sensitive)
-                return f"{name}: {value} does not go with the other fields"
-
-            findings.append(
-                Finding("combination", names[place], odd[blamed == place], explain, settings.action == "refuse")
-            )
-        novelty = (scores - held_out.mean()) / (held_out.std() + 1e-6)
-        signals = [Signal(f"surprise of {name}", name, surprise[:, place]) for place, name in enumerate(names)]
-        groups = [f"neighbourhood {number + 1}" for number in range(len(self._model.centres))]
-        signals += [Signal("neighbourhood", None, nearest, groups), Signal("novelty", None, novelty)]
+        surprise, neighbourhood, score = self._meter.measure(self._meter.encoder.levels(records))
+        novelty = (score - self._mean) / self._deviation
+        signals = [
+            Signal(f"surprise of {name}", name, values) for name, values in zip(self._judged, surprise, strict=True)
+        ]
+        if len(self._neighbourhoods) > 1:
+            signals += [
+                Signal("neighbourhood", None, neighbourhood, self._neighbourhoods),
+                Signal("novelty", None, novelty),
+            ]
+        odd = np.flatnonzero(score > self._threshold)
+        if not len(odd):
+            return Verdicts(len(records), [], novelty, signals)
+        blamed, explain = surprise[:, odd].argmax(axis=0), partial(self._explain, records, surprise)
+        findings = [
+            Finding(COMBINATION, self._judged[place], odd[blamed == place], explain, self._refuses)
+            for place in np.unique(blamed)
+        ]
         return Verdicts(len(records), findings, novelty, signals)
+
+    def _explain(self, records: Records, surprise: Floats, row: int) -> str:
+        def show(name: str) -> str:
+            return quote(as_word(records.column(name)[row]), name in self._sensitive)
+
+        blamed, *others = np.argsort(-surprise[:, row], kind="stable")[:2]
+        message = f"{self._judged[blamed]}: {show(self._judged[blamed])} does not go with the other fields"
+        partners = [self._judged[place] for place in others if surprise[place, row] > NOTABLE_SURPRISE]
+        return message + "".join(f", above all {name} ({show(name)})" for name in partners)

@@ -1,19 +1,20 @@
 """Learns each field's levels and their features from the reference."""
 
-from collections import Counter
-
 import numpy as np
 from scipy.special import ndtri
 
 from filters.arrays import Floats
+from filters.assumptions import Assumptions
 from filters.privacy import holds_card
 from filters.records import Records
+from filters.rules.inference import count_words
 from filters.table.encoding import (
     FEATURES,
     FIRST_VALUE,
     LEVELS,
     MISSING,
     UNKNOWN,
+    Encoder,
     NumberLevels,
     WordLevels,
     coarse_keys,
@@ -25,7 +26,16 @@ FEWEST_FOR_LEVEL = 5  # a rarer word is pooled, so that the pool stands for unse
 LONGEST_WORD = 200
 
 
-def number_levels(records: Records, name: str) -> NumberLevels:
+def learn_levels(records: Records, assumptions: Assumptions) -> list[NumberLevels | WordLevels]:
+    """For the fields that vary."""
+    fields: list[NumberLevels | WordLevels] = [
+        *(_number_levels(records, name) for name in assumptions.numeric),
+        *(_word_levels(records, name) for name in assumptions.categorical),
+    ]
+    return [field for field in fields if np.ptp(Encoder([field]).levels(records))]
+
+
+def _number_levels(records: Records, name: str) -> NumberLevels:
     values = records.numbers(name).values
     finite = values[np.isfinite(values)]
     centre = float(np.quantile(finite, 0.5, method="lower")) if len(finite) else 0.0
@@ -44,22 +54,21 @@ def number_levels(records: Records, name: str) -> NumberLevels:
 
 
 def _rank_features(ranks: Floats) -> Floats:
+    """The normal score, and waves that let a small network tell nearby ranks apart."""
     waves = [np.cos(np.pi * order * ranks) / order for order in range(1, FEATURES - 1)]
     return np.column_stack([ndtri(ranks), *waves])
 
 
-def word_levels(records: Records, name: str) -> WordLevels:
-    words = records.words(name)
-    counts: Counter[str] = Counter()
-    for word, count in zip(words.distinct, np.bincount(words.codes).tolist(), strict=True):
-        counts[word or ""] += count
-    missing = MISSING if counts.pop("", 0) else UNKNOWN
+def _word_levels(records: Records, name: str) -> WordLevels:
+    counts = count_words(records.words(name))
+    missing = MISSING if counts.total() < len(records) else UNKNOWN
     kept = [
         word
         for word, count in counts.most_common(MOST_VALUES)
         if count >= FEWEST_FOR_LEVEL and len(word) <= LONGEST_WORD and not holds_card(word)
     ]
     other = FIRST_VALUE + len(kept) if len(kept) < len(counts) else UNKNOWN
+    # The commonest words get an axis each, and the others a direction at random.
     features = np.random.default_rng(0).normal(size=(LEVELS, FEATURES)).astype(np.float32)
     features /= np.linalg.norm(features, axis=1, keepdims=True)
     features[FIRST_VALUE : FIRST_VALUE + FEATURES] = np.eye(FEATURES)

@@ -1,4 +1,4 @@
-"""A small network that gives, for each field, the log odds that its value came from another record."""
+"""A small ReLU network as plain arrays, so that running it needs numpy alone."""
 
 import msgspec
 import numpy as np
@@ -11,10 +11,13 @@ class Network(msgspec.Struct):
     biases: list[Floats]
 
     def activations(self, features: Floats) -> list[Floats]:
-        """The input and every layer's output. The last holds the log odds."""
+        """The input and every layer's output. The last holds log odds."""
         layers = [features]
         for depth, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True), 1):
             layer = layers[-1] @ weights
             layer += biases
             layers.append(np.maximum(layer, 0, out=layer) if depth < len(self.weights) else layer)
         return layers
+
+    def log_odds(self, features: Floats) -> Floats:
+        return self.activations(features)[-1]

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from filters.errors import InputError
-from monitor.cli import baseline, check, evaluate, demo, harvest, init, labels, replay, run, status, truth, unfit
+from monitor.cli import baseline, check, classifier, evaluate, demo, harvest, init, labels, replay, run, status, truth, unfit
 from monitor.cli.options import CONFIG_VARIABLE
 
 BAD_INPUT, FAILURE = 2, 3
@@ -42,6 +42,9 @@ app.add_typer(baseline_app := _group("Change what counts as normal."), name="bas
 baseline_app.command()(baseline.add)
 baseline_app.command()(baseline.adopt)
 baseline_app.command()(baseline.undo)
+
+app.add_typer(classifier_app := _group("Filters of your own, learned from examples."), name="classifier")
+classifier_app.command()(classifier.train)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,0 +1,98 @@
+"""What the table filter learned, and what it measures of a record."""
+
+from functools import cache
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from filters.arrays import Floats, Integers
+from filters.table.encoding import FEATURES, UNKNOWN, Encoder, Levels, NumberLevels, WordLevels
+from filters.table.network import Network
+
+FOLDS = 4
+ROWS_AT_ONCE = 1024  # so that the features stay in the processor's cache
+SURPRISE_LIMIT = 20
+SURPRISE_STEP = 1 / 64  # the last bits of a matrix product depend on the size of the batch
+
+
+class Group(msgspec.Struct):
+    """Related fields. Each fold has a network that never saw the reference records that hash to that fold."""
+
+    inputs: list[int]  # places among the model's fields
+    judged: list[int]  # those that the others say something about: the networks' outputs
+    networks: list[Network]
+
+
+class Trait(NamedTuple):
+    field: str
+    description: str
+
+
+class TableModel(msgspec.Struct):
+    fields: list[NumberLevels | WordLevels]
+    groups: list[Group]
+    centres: Floats  # of the neighbourhoods
+    traits: list[list[Trait]]  # what sets each neighbourhood apart
+    scores: Floats  # of held-out reference records, from the lowest
+
+
+class Measures(NamedTuple):
+    surprise: Floats  # [judged fields, rows]
+    neighbourhood: Integers
+    score: Floats  # the log odds of a swap in any field; where no fields are related, the distance from a centre
+
+
+def hash_levels(levels: Levels) -> NDArray[np.uint64]:
+    hashes: NDArray[np.uint64] = levels @ _mixers(levels.shape[1])
+    return hashes
+
+
+def folds_of(levels: Levels) -> NDArray[np.uint8]:
+    """By value, so that a record meets the same network in `init` and live, and its duplicates do too."""
+    return (hash_levels(levels) >> 56).astype(np.uint8) % FOLDS
+
+
+@cache
+def _mixers(count: int) -> NDArray[np.uint64]:
+    return np.array([xxh3_64_intdigest(place.to_bytes(4)) for place in range(count)], np.uint64)
+
+
+class Meter:
+    def __init__(self, model: TableModel) -> None:
+        self.encoder, self._model = Encoder(model.fields), model
+        self.judged = [place for group in model.groups for place in group.judged]
+        self._directions = np.ascontiguousarray(model.centres.T)
+        self._handicaps = (model.centres**2).sum(axis=1) / 2
+
+    def measure(self, levels: Levels) -> Measures:
+        surprise = np.empty((len(levels), len(self.judged)), np.float32)
+        neighbourhood, distance = np.empty(len(levels), np.intp), np.empty(len(levels), np.float32)
+        folds = folds_of(levels)
+        for fold in range(FOLDS):
+            members = np.flatnonzero(folds == fold)
+            for start in range(0, len(members), ROWS_AT_ONCE):
+                rows = members[start : start + ROWS_AT_ONCE]
+                features = self.encoder.features(levels.take(rows, axis=0))
+                closeness = features @ self._directions
+                closeness -= self._handicaps
+                neighbourhood[rows] = nearest = closeness.argmax(axis=1)
+                if self.judged:
+                    surprise[rows] = np.hstack([_log_odds(group, fold, features) for group in self._model.groups])
+                else:
+                    distance[rows] = np.linalg.norm(features - self._model.centres[nearest], axis=1)
+        if not self.judged:
+            return Measures(surprise.T, neighbourhood, distance)
+        surprise = np.ascontiguousarray(surprise.T).clip(-SURPRISE_LIMIT, SURPRISE_LIMIT)
+        surprise = np.rint(surprise / SURPRISE_STEP) * SURPRISE_STEP
+        surprise[(levels == UNKNOWN).T[self.judged]] = 0
+        return Measures(surprise, neighbourhood, np.log(np.exp(surprise).mean(axis=0)))
+
+
+def _log_odds(group: Group, fold: int, features: Floats) -> Floats:
+    by_field = features.reshape(len(features), -1, FEATURES)
+    if len(group.inputs) < by_field.shape[1]:
+        features = by_field.take(group.inputs, axis=1).reshape(len(features), -1)
+    return group.networks[fold].log_odds(features)
