@@ -1,0 +1,117 @@
+"""A real Apache Kafka broker, from its Maven artifacts. `make kafka` runs this module."""
+
+import contextlib
+import hashlib
+import secrets
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.servers.process import LOOPBACK, MissingProgramError, Server, free_port, program, run
+
+POM = Path(__file__).with_name("pom.xml")
+CACHE = Path(__file__).parents[2] / ".cache"
+USERS_PORT = 19092
+JAVA_PACKAGE = "default-jre-headless"
+QUICK_START = ["-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
+LOGGING = """\
+appender.console.type=Console
+appender.console.name=console
+appender.console.layout.type=PatternLayout
+appender.console.layout.pattern=%d %p %m%n
+rootLogger.level=WARN
+rootLogger.appenderRef.console.ref=console
+logger.start.name=kafka.server.KafkaRaftServer
+logger.start.level=INFO
+"""
+ONE_NODE = {
+    "process.roles": "broker,controller",
+    "node.id": 1,
+    "controller.listener.names": "CONTROLLER",
+    "inter.broker.listener.name": "PLAINTEXT",
+    "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL",
+    "offsets.topic.replication.factor": 1,
+    "offsets.topic.num.partitions": 1,
+    "transaction.state.log.replication.factor": 1,
+    "transaction.state.log.min.isr": 1,
+    "transaction.state.log.num.partitions": 1,
+    "group.initial.rebalance.delay.ms": 0,
+    "group.min.session.timeout.ms": 1000,
+    "broker.heartbeat.interval.ms": 500,
+    "broker.session.timeout.ms": 4000,  # after a crash, the broker cannot rejoin until its old session has ended
+    "log.cleaner.dedupe.buffer.size": 2**22,
+}
+
+
+class Broker(Server):
+    """With `secure`, a second listener takes SCRAM over TLS: see `secure_address`, `certificate`, `user`, `password`."""
+
+    def __init__(self, folder, port=None, *, secure=False, settings=None):
+        self.address, controller = f"{LOOPBACK}:{port or free_port()}", f"{LOOPBACK}:{free_port()}"
+        listeners, users = [f"PLAINTEXT://{self.address}", f"CONTROLLER://{controller}"], []
+        settings = ONE_NODE | {"controller.quorum.bootstrap.servers": controller} | (settings or {})
+        java = [program("java", JAVA_PACKAGE), *QUICK_START, "-cp", _jars() / "*"]
+        if secure:
+            self.secure_address, self.certificate = f"{LOOPBACK}:{free_port()}", folder / "broker.pem"
+            self.user, self.password = "monitor", secrets.token_hex(16)
+            listeners.append(f"SASL_SSL://{self.secure_address}")
+            users = ["--add-scram", f"SCRAM-SHA-256=[name={self.user},password={self.password}]"]
+            settings |= _scram_over_tls(folder / "broker.p12", self.certificate)
+        settings |= {"listeners": ",".join(listeners), "log.dirs": folder / "data"}
+
+        properties, logging = folder / "server.properties", folder / "log4j2.properties"
+        properties.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+        logging.write_text(LOGGING)
+        java.append(f"-Dlog4j2.configurationFile={logging}")
+        cluster = f"--cluster-id={secrets.token_urlsafe(16)}"
+        run(*java, "kafka.tools.StorageTool", "format", "--standalone", cluster, "--config", properties, *users)
+        super().__init__([*java, "kafka.Kafka", properties], folder / "broker.log", "Kafka Server started")
+
+
+def _jars():
+    """Fetched once for each version of the POM."""
+    folder = CACHE / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:8]}"
+    if not folder.exists():
+        maven = [program("mvn", "maven"), "--batch-mode", "--quiet", "--file", POM]
+        CACHE.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+            fetched = Path(scratch, "jars")
+            run(*maven, "dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={fetched}")
+            if not folder.exists():  # another test process may have been quicker
+                fetched.rename(folder)
+    return folder
+
+
+def _scram_over_tls(key_store, certificate):
+    password = secrets.token_hex(16)
+    keytool = [program("keytool", JAVA_PACKAGE), "-keystore", key_store, "-storepass", password, "-alias", "broker"]
+    run(*keytool, "-genkeypair", "-keyalg", "EC", "-dname", "CN=broker", "-ext", f"SAN=ip:{LOOPBACK}")
+    run(*keytool, "-exportcert", "-rfc", "-file", certificate)
+    login = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
+    return {
+        "ssl.keystore.type": "PKCS12",
+        "ssl.keystore.location": key_store,
+        "ssl.keystore.password": password,
+        "sasl.enabled.mechanisms": "SCRAM-SHA-256",
+        "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config": login,
+    }
+
+
+def main():
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    print("Starting Apache Kafka. The first start fetches its jars with Maven.", flush=True)
+    try:
+        with (
+            contextlib.suppress(KeyboardInterrupt),
+            tempfile.TemporaryDirectory(prefix="driftgate-kafka-") as folder,
+            Broker(Path(folder), USERS_PORT) as broker,
+        ):
+            print(f"Kafka is listening on {broker.address}. Ctrl-C stops it and deletes its topics.", flush=True)
+            broker.wait()
+    except (MissingProgramError, RuntimeError) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()
