@@ -1,58 +1,96 @@
-"""What the reference says about the model's errors, and so what to expect of each record."""
+"""What the reference says about the model's errors, and so what to expect of each record.
+
+Records are sorted into strata of about equal difficulty. Everything downstream counts by stratum, so a sample
+that favours some strata, by design or by who answers, still gives fair estimates.
+"""
 
 import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from filters.arrays import Floats, Integers
+from filters.arrays import Floats, Integers, Mask
 from filters.records import Records
 from filters.settings import Columns
 from filters.verdicts import Verdicts
+from monitor.accuracy.classes import Classes
+from monitor.accuracy.difficulty import Clues, Difficulty, bin_numbers
+from monitor.accuracy.report import Metrics
+from monitor.accuracy.scoring import Scorer, stated_chances, usable_numbers
 from monitor.accuracy.settings import Task
 
-STRATA = 12  # groups of equally hard records; where a class is rare, the upper half holds its predictions
-NO_STRATUM = 255  # the record has no prediction, so it is neither right nor wrong
-SUREST = 1e-6  # how near to 0 or 1 a stated chance is believed
+FIT_STRATA = 12  # with two classes, the upper half holds the predictions of the positive one
+UNFIT_SPAN = 3  # unfit records have strata of their own, each as wide as this many of the others
+STRATA = FIT_STRATA + FIT_STRATA // UNFIT_SPAN
+NO_STRATUM = STRATA  # the record has no prediction, so it is neither right nor wrong
+
+FIT: Mask = np.arange(STRATA) < FIT_STRATA
+UPPER: Mask = np.r_[:FIT_STRATA, :FIT_STRATA:UNFIT_SPAN] >= FIT_STRATA // 2
 
 
-class Clues:
-    """The columns from which a record's difficulty is judged."""
+class ErrorShape(Struct):
+    """A regressor's errors, as multiples of each record's expected absolute error."""
 
-    def __init__(self, records: Records, columns: Columns, verdicts: Verdicts, positive: str | None) -> None:
-        self.records, self.columns, self.verdicts = records, columns, verdicts
-        self.predictions = records.words(columns.prediction or "")
-        self.flagged = self.predictions.each(lambda word: positive is not None and same(word, positive), bool)
-        stated = records.numbers(columns.confidence or columns.score or "").values
-        self.stated = np.where((stated >= 0) & (stated <= 1), stated, np.nan)
-
-    def doubt(self) -> Floats:
-        """The log-odds that the model itself gives to being wrong."""
-        sure = self.stated if self.columns.confidence else np.where(self.flagged, self.stated, 1 - self.stated)
-        sure = np.clip(sure, SUREST, 1 - SUREST)
-        return np.log((1 - sure) / sure)
-
-
-def same(word: str | None, other: str) -> bool:
-    return word is not None and word.strip().casefold() == other.casefold()
+    sizes: Floats  # evenly spaced quantiles of their absolute values
+    mean: float
+    square: float  # their mean square
+    size_variance: float
+    square_variance: float  # of their squares, as a multiple of `square` squared
 
 
 class AccuracyBaseline(Struct, kw_only=True):
     task: Task
-    positive: str | None
-    cuts: Floats
-    expected: Floats
-    metrics: dict[str, float]
+    classes: Classes
+    difficulty: Difficulty
+    cuts: list[Floats]  # between the strata; with two classes, for each in turn
+    expected: Floats  # each stratum's mean loss
+    shares: Floats  # of the reference in each stratum, as if all records were fit and again as if none were
+    labels: float  # how many equally weighted labels the reference is worth; with 0, `expected` is a guess
+    metrics: Metrics
+    class_shares: dict[str, float]  # by key
+    commonest_input: float  # the share of the reference that its most repeated input makes up
+    errors: ErrorShape | None
 
     def describe(self, records: Records, columns: Columns, verdicts: Verdicts) -> pl.DataFrame:
-        clues = Clues(records, columns, verdicts, self.positive)
-        strata: Integers = np.searchsorted(self.cuts, clues.doubt()).astype(np.uint8)
-        name = columns.prediction or ""
-        regression = self.task == "regression"
+        """What is kept of each record, to judge its label by."""
+        scorer = Scorer(self.task, self.classes, {})
+        clues = gather_clues(records, columns, verdicts, scorer)
+        strata = fit_strata(self.difficulty.of(clues), clues.flagged, self.cuts)
+        strata = np.where(verdicts.fit, strata, FIT_STRATA + strata // UNFIT_SPAN)
+        strata[~clues.answered] = NO_STRATUM
+        if self.task == "regression":
+            predictions = pl.Series(records.numbers(columns.prediction or "").values, nan_to_null=True)
+        else:
+            predictions = scorer.predictions(records, columns).series()
         return pl.DataFrame(
-            {
-                "prediction": records.numbers(name).values if regression else clues.predictions.series(),
-                "confidence": clues.stated.astype(np.float32),
-                "expected_loss": self.expected[strata].astype(np.float32),
-                "stratum": strata,
-            }
+            [
+                predictions.alias("prediction"),
+                pl.Series("confidence", stated_chances(records, columns).astype(np.float32), nan_to_null=True),
+                pl.Series("expected_loss", self._known_losses().take(strata)),
+                pl.Series("stratum", strata),
+            ]
         )
+
+    @property
+    def informed(self) -> bool:
+        """Whether anything can be expected with no labels."""
+        return self.labels > 0 or self.difficulty.curve is not None
+
+    def _known_losses(self) -> Floats:
+        return np.append(self.expected if self.informed else np.full(STRATA, np.nan), np.nan).astype(np.float32)
+
+
+def gather_clues(records: Records, columns: Columns, verdicts: Verdicts, scorer: Scorer) -> Clues:
+    nowhere, classes = np.zeros(len(records), bool), scorer.classes
+    if scorer.task == "regression":
+        answered = np.isfinite(usable_numbers(records.numbers(columns.prediction or "").values))
+        return Clues(records, verdicts.novelty, answered, nowhere, np.full(len(records), np.nan))
+    predictions, sureness = scorer.predictions(records, columns), stated_chances(records, columns)
+    flagged = classes.among(predictions, classes.positive) if classes.positive else nowhere
+    if classes.scored:
+        sureness = np.where(flagged == (classes.scored == classes.positive), sureness, 1 - sureness)
+    return Clues(records, verdicts.novelty, ~predictions.each(scorer.is_blank, bool), flagged, sureness)
+
+
+def fit_strata(hardness: Floats, flagged: Mask, cuts: list[Floats]) -> Integers:
+    strata = bin_numbers(hardness, cuts[0])
+    return strata if len(cuts) == 1 else np.where(flagged, FIT_STRATA // 2 + bin_numbers(hardness, cuts[1]), strata)

@@ -6,6 +6,8 @@ from pydantic import Field, model_validator
 
 from filters.settings import Section
 
+DAY = 86_400.0
+
 Task = Literal["classification", "regression", "extraction"]
 Headline = Literal["accuracy", "recall", "precision", "mae"]
 
@@ -44,10 +46,18 @@ class AccuracySettings(Section):
     commitment: float | None = Field(
         None, gt=0, description="The level of the headline metric that you promise: a floor, or for mae a ceiling."
     )
-    careless_labels: float = Field(
-        0.005, ge=0, le=0.2, description="The share of labels that may be wrong without counting as concept drift."
+    careless_labels: float | None = Field(
+        None,
+        ge=0,
+        le=0.2,
+        description="The share of labels that may be wrong without counting as concept drift. By default 0.005, or a "
+        "tenth of the model's error rate if that is less.",
     )
     outcomes: Outcomes = Field(Outcomes(), description="Set this where only one outcome is ever reported.")
+
+    @property
+    def has_budget(self) -> bool:
+        return bool(self.label_rate or self.labels_per_day)
 
     @model_validator(mode="after")
     def _refuse_impossible_levels(self) -> Self:

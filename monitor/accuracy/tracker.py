@@ -2,19 +2,38 @@
 
 from collections.abc import Mapping, MutableMapping
 
+import numpy as np
 import polars as pl
-from msgspec import Struct, field
 
-from monitor.accuracy.baseline import AccuracyBaseline
-from monitor.accuracy.report import AccuracyReport, Estimate, Evaluation, LabelCounts, WindowEstimate
-from monitor.accuracy.settings import AccuracySettings
-from monitor.accuracy.tally import Tally
+from filters.arrays import Floats, Integers
+from filters.records import Records
+from filters.settings import Columns
+from monitor.accuracy import votes
+from monitor.accuracy.baseline import FIT, NO_STRATUM, STRATA, AccuracyBaseline
+from monitor.accuracy.report import AccuracyReport, WindowEstimate
+from monitor.accuracy.reporting import Reporter
+from monitor.accuracy.sample import MOST_ROWS, is_notable
+from monitor.accuracy.scoring import Scorer
+from monitor.accuracy.settings import DAY, AccuracySettings
+from monitor.accuracy.silence import Silence, matured_labels
+from monitor.accuracy.state import Due, TrackerState
+from monitor.accuracy.table import SEGMENT, Table, height, prefixed, take
+from monitor.accuracy.tally import ASKED, LABELLED, LOSS, SERVED, UNASKED, USED, Tally, sums_shape
+from monitor.accuracy.versions import Versions
 from monitor.alarms import Alarm
 
+__all__ = ["Tracker", "TrackerState"]
 
-class TrackerState(Struct):
-    window: int = -1
-    counts: LabelCounts = field(default_factory=LabelCounts)
+THINNED_SPAN = 30 * DAY
+SURPRISING_RATE = 0.05  # an error where fewer than this were expected is worth a second opinion
+SURPRISING_SIZE = 6.0  # as is one this many times the expected size
+MOST_NAMES = 4 * MOST_ROWS  # at this many, those no longer in use are forgotten
+
+ROLES = Columns(prediction="prediction", label="label")
+NAMED = ("version", "prediction", "label")
+OF_RECORD = ("sequence", "clock", "stratum", "confidence")
+OF_PICK = ("window", "fingerprint", "chance", "picked")
+NOT_SAMPLED = {*OF_PICK, "answer", "count", "role", "disputed", "at", "at_clock", "used", "unasked", "first", "silent"}
 
 
 class Tracker:
@@ -28,53 +47,218 @@ class Tracker:
         state: TrackerState | None,
         tallies: MutableMapping[int, Tally],
     ) -> None:
-        self.baseline, self.tallies, self.state = list(baselines.values())[-1], tallies, state or TrackerState()
-        self.regression = self.baseline.task == "regression"
+        self._versions = Versions(baselines, settings, false_alarms_per_year, state)
+        self.state, self._tallies, newest = self._versions.state, tallies, self._versions.newest
+        self._scorer = Scorer(newest.task, newest.classes, self.state.names)
+        self._silence = Silence(settings.outcomes, newest, self._scorer) if settings.outcomes.silence_means else None
+        wait = self._silence.wait if self._silence else 0.0
+        self._thinned_span = THINNED_SPAN + wait if wait or newest.classes.rare else None
+        self._segments, self._shape = [SEGMENT + name for name in segments], sums_shape(newest.task)
+        self._reporter = Reporter(self._versions, settings, self._scorer, wait)
+        for name in prefixed(self.state.sample.rows, SEGMENT).keys() - set(segments):
+            del self.state.sample.rows[SEGMENT + name]
 
     def serve(self, served: pl.DataFrame) -> None:
-        self.state.window = served["window"][0]
-        tally = self.tallies.get(self.state.window) or Tally()
-        tally.records += served.height
-        self.tallies[self.state.window] = tally
+        """Records in order, all of one window."""
+        state, rows = self.state, {name: served[name].to_numpy() for name in (*OF_RECORD[:-1], "picked")}
+        sequences, clocks, window = rows["sequence"], rows["clock"], served["window"][0]
+        tally = self._tallies.get(window)
+        if tally is None or tally.first < state.first_record:
+            tally = Tally(int(sequences[0]), 0, float(clocks[0]), labels=tally.labels if tally else 0)
+        tally.last, tally.clock = int(sequences[-1]), max(tally.clock, float(clocks.max()))
+        picks = int(np.count_nonzero(rows["picked"]))
+        tally.pending += picks
+        state.supply.counts.asked += picks
+        state.records, state.clock, state.window = tally.last, max(state.clock, tally.clock), window
+        counted: dict[int, np.ndarray | None] = {SERVED: None, ASKED: rows["picked"]}
+        if self._silence:
+            counted |= self._label_silently(self._silence, served, rows)
+            self._silence.note_due(state, self._tallies, sequences, clocks)
+        for name, own in _by_version(served["version"]).items():
+            timeline = self._versions.serving(name).timeline
+            starts = timeline.extend(sequences[own], clocks[own])
+            sizes = np.diff(starts, append=len(sequences[own]))
+            cells = np.repeat(np.arange(len(starts)) * (STRATA + 1), sizes) + rows["stratum"][own]
+            layers = tally.sums.setdefault(name, np.zeros((2, *self._shape)))
+            for row, chosen in counted.items():
+                counts = np.bincount(cells if chosen is None else cells[chosen[own]], None, len(starts) * (STRATA + 1))
+                counts = counts.reshape(len(starts), -1)[:, :STRATA]
+                timeline.sums[-len(starts) :, row] += counts
+                layers[USED, row] += counts.sum(0)
+        self._tallies[window] = tally
 
     def answer(self, served: pl.DataFrame, old: pl.DataFrame, new: pl.DataFrame) -> list[Alarm]:
-        first = new.drop_nulls("label").unique("sequence").join(old, on="sequence", how="anti").join(served, "sequence")
-        label, prediction = pl.col("label"), pl.col("prediction")
-        loss = (label.cast(float, strict=False) - prediction).abs() if self.regression else label != prediction
-        for window, labels, lost in first.group_by("window").agg(pl.len(), loss.sum()).iter_rows():
-            tally = self.tallies[window]
-            self.tallies[window] = Tally(tally.records, tally.labels + labels, tally.loss + lost)
-        self.state.counts.labelled += first.height
-        return []
+        """`old` holds the earlier answers for the records that `new` touches, and `served` those records."""
+        changes, alarms = self._judged(served, new, votes.changes(old, new, self._scorer)), []
+        # Silence matures between labels, at a record that does not depend on how batches fall.
+        while self.state.due and (later := changes["at"] > self.state.due[0].at).any():
+            alarms += self._apply(take(changes, ~later)) + self._mature(self.state.due.pop(0))
+            changes = take(changes, later)
+        alarms += self._apply(changes)
+        self._forget_names()
+        return alarms
 
     def advance(self, record: int, clock: float) -> list[Alarm]:
-        return []
+        """Time has passed, and every label up to this moment has been given to `answer`."""
+        state = self.state
+        state.clock, alarms, state.endings = max(state.clock, clock), state.endings, []
+        if self._silence:
+            self._silence.note_due(state, self._tallies, np.array([record]), np.array([clock]))
+        while state.due and (state.due[0].at, state.due[0].at_clock) < (record, clock):
+            alarms += self._mature(state.due.pop(0))
+        for version in state.versions.values():
+            version.timeline.coarsen(record)
+        return alarms
+
+    def retire(self, version: str) -> None:
+        """The version has no more traffic. Its late labels still count, but raise no alarms."""
+        self._versions.retire(version)
 
     def window(self, number: int) -> WindowEstimate:
-        tally, metrics = self.tallies.get(number) or Tally(), {}
-        if tally.labels:
-            mean = tally.loss / tally.labels
-            name, value, margin = ("mae", mean, 2 * mean) if self.regression else ("accuracy", 1 - mean, 1)
-            metrics[name] = Estimate(value, value - margin / tally.labels**0.5, value + margin / tally.labels**0.5)
-        basis = "own_labels" if tally.labels else "no_labels"
-        return WindowEstimate(metrics=metrics, without_labels={}, labels=tally.labels, provisional=False, basis=basis)
+        return self._reporter.window(self._tallies.get(number) or Tally(0, 0, 0))
 
     def report(self) -> AccuracyReport:
-        latest = self.window(self.state.window)
-        return AccuracyReport(
-            health={"accuracy_decay": "short_of_data", "concept_drift": "short_of_data"},
-            headline="mae" if self.regression else "accuracy",
-            metrics=latest.metrics,
-            without_labels={},
-            records=(self.tallies.get(self.state.window) or Tally()).records,
-            baseline=self.baseline.metrics,
-            limits={},
-            basis=latest.basis,
-            provisional=False,
-            counts=self.state.counts,
-            last_label_time=None,
-            recent=Evaluation(),
-            diagnosis=None,
-            second_opinions=[],
-            notes=[],
+        return self._reporter.report(self._tallies.get(self.state.window))
+
+    def _rows(self, served: pl.DataFrame, places: Integers, labels: list[str | None]) -> Table:
+        """Some of the served records, scored against a label each."""
+        segments = [name for name in self._segments if name in served]
+        columns = {name: served[name].gather(places).to_list() for name in ("version", "prediction", *segments)}
+        records = Records(columns | {"label": labels}, len(places))
+        rows = {name: served[name].to_numpy()[places] for name in (*OF_RECORD, *OF_PICK)}
+        rows |= {name: self._scorer.codes(records.words(name)) for name in ("version", *segments)}
+        return rows | self._scorer.score(records, ROLES)
+
+    def _judged(self, served: pl.DataFrame, new: pl.DataFrame, changes: Table) -> Table:
+        """The changes of standing with their records and losses, and whether the estimates use them."""
+        arrivals = take({name: new[name].to_numpy() for name in ("sequence", "at", "at_clock")}, changes["answer"])
+        known = served["sequence"].to_numpy()
+        order = np.argsort(known, kind="stable")
+        places = order[np.searchsorted(known, arrivals["sequence"], sorter=order)]
+        changes |= arrivals | self._rows(served, places, changes.pop("text").tolist())
+        usable = np.isfinite(changes["loss"]) & (changes["stratum"] != NO_STRATUM)
+        usable &= changes["sequence"] >= self.state.first_record
+        given = usable & (changes["role"] == votes.GIVEN)
+        # Where the sampler was at work, a label for a record that it passed over was volunteered.
+        sampled = changes["picked"] | ((changes["chance"] == 0) & (self._silence is None))
+        changes["silent"] = self._silence.covers(changes["prediction"]) if self._silence else np.zeros_like(usable)
+        used = changes["used"] = (given & sampled) | (usable & changes["silent"])
+        changes["unasked"] = given & ~used
+        replacing = np.append(False, used[:-1] & (changes["answer"][1:] == changes["answer"][:-1]))[: len(used)]
+        changes["first"] = used & (changes["count"] > 0) & ~replacing
+        return changes
+
+    def _apply(self, changes: Table) -> list[Alarm]:
+        if not height(changes):
+            return []
+        self._note_supply(changes)
+        amounts, used = self._amounts(changes), changes["used"]
+        self._add_to_tallies(changes, amounts)
+        self._add_to_sample(take(changes, used))
+        alarms = []
+        for code in np.unique(changes["version"][used]).tolist():
+            name = self.state.names[code]
+            if not (version := self.state.versions.get(name)):
+                continue
+            slices = version.timeline.slices_of(changes["sequence"])
+            own = used & (changes["version"] == code) & (slices >= 0)
+            np.add.at(
+                version.timeline.sums, (slices[own], slice(LABELLED, None), changes["stratum"][own]), amounts[own]
+            )
+            if own.any() and not (self._silence or version.retired):
+                labels = take(changes, own)
+                mixes = version.timeline.mix_before(labels["sequence"], labels["at"])
+                alarms += self._versions.watch(name).update(version.watch, name, labels, mixes, self._scorer)
+        return [alarm for _, alarm in sorted(alarms, key=lambda found: found[0])]
+
+    def _amounts(self, changes: Table) -> Floats:
+        """What each change adds to the rows of the sums from LABELLED on."""
+        amounts = np.stack([np.ones(height(changes)), changes["loss"]], 1)
+        if "error" in changes:
+            amounts = np.column_stack([amounts, changes["error"] ** 2, changes["error"]])
+        elif self._silence:
+            amounts -= np.stack(
+                [changes["silent"], changes["silent"] & (changes["prediction"] != self._silence.code)], 1
+            )
+        return np.where((changes["used"] | changes["unasked"])[:, None], amounts * changes["count"][:, None], 0)
+
+    def _add_to_tallies(self, changes: Table, amounts: Floats) -> None:
+        keys = changes["window"].astype(np.int64) << 32 | changes["version"]
+        distinct, groups = np.unique(keys, return_inverse=True)
+        sums = np.zeros((len(distinct), 2, self._shape[0], STRATA + 1))
+        np.add.at(sums, (groups, changes["unasked"] * UNASKED, slice(LABELLED, None), changes["stratum"]), amounts)
+        answered = changes["picked"] & np.isin(changes["role"], (votes.GIVEN, votes.SKIPPED))
+        labels, answers = (
+            np.bincount(groups, changes["count"] * rows) for rows in (changes["role"] != votes.SKIPPED, answered)
         )
+        for place, (window, code) in enumerate(divmod(key, 1 << 32) for key in distinct.tolist()):
+            if tally := self._tallies.get(window):
+                tally.labels += int(labels[place])
+                tally.pending -= int(answers[place])
+                if tally.first >= self.state.first_record and (name := self.state.names[code]) in tally.sums:
+                    tally.sums[name] += sums[place, :, :, :STRATA]
+                self._tallies[window] = tally
+
+    def _add_to_sample(self, changes: Table) -> None:
+        if height(changes):
+            sequences, from_end = np.unique(changes["sequence"][::-1], return_index=True)
+            latest = height(changes) - 1 - from_end
+            self.state.sample.drop(sequences)
+            self._sample(take(changes, latest[changes["count"][latest] > 0]))
+
+    def _sample(self, rows: Table) -> None:
+        self.state.sample.add({name: rows[name] for name in rows if name not in NOT_SAMPLED}, self._thinned_span)
+
+    def _note_supply(self, changes: Table) -> None:
+        supply, newest, first = self.state.supply, self._versions.newest, take(changes, changes["first"])
+        supply.count(changes)
+        if height(first):
+            supply.arrived(first)
+        expected = newest.expected[first["stratum"]]
+        surprising = (
+            first["loss"] > SURPRISING_SIZE * expected
+            if newest.errors
+            else first["loss"] * (expected < SURPRISING_RATE) > 0
+        )
+        again = changes["sequence"][changes["count"] < 0].tolist()
+        supply.question(again, first["sequence"][surprising & FIT[first["stratum"]] & ~first["silent"]].tolist())
+        if newest.class_shares:
+            names = (self.state.names[code] for code in np.unique(changes["label"]).tolist())
+            supply.meet([name for name in names if name and newest.classes.key(name) not in newest.classes.names])
+
+    def _label_silently(self, silence: Silence, served: pl.DataFrame, rows: Table) -> dict[int, np.ndarray]:
+        predictions = self._scorer.class_codes(Records.from_frame(served.select("prediction")).words("prediction"))
+        covered = silence.covers(predictions) & (rows["stratum"] != NO_STRATUM)
+        wrong, places = covered & (predictions != silence.code), np.flatnonzero(covered)
+        places = places[
+            self.state.sample.admits(rows["sequence"][places], is_notable(rows["stratum"][places], wrong[places]))
+        ]
+        self._sample(self._rows(served, places, [self.state.silent_class] * len(places)))
+        self._forget_names()
+        return {LABELLED: covered, LOSS: wrong}
+
+    def _mature(self, due: Due) -> list[Alarm]:
+        tally, alarms = self._tallies.get(due.window), []
+        # With no outcomes coming in, silence proves nothing.
+        if not tally or tally.first < self.state.first_record or self._reporter.overdue(due.at_clock):
+            return []
+        for name in tally.sums:
+            version, labels = self.state.versions.get(name), matured_labels(tally, name, due)
+            if version and height(labels) and not version.retired and version.timeline.firsts[0] <= tally.last:
+                mixes = np.zeros((height(labels), STRATA))
+                alarms += self._versions.watch(name).update(version.watch, name, labels, mixes, self._scorer)
+        return [alarm for _, alarm in alarms]
+
+    def _forget_names(self) -> None:
+        state = self.state
+        tables = [state.sample.rows, *(version.watch.journal for version in state.versions.values())]
+        if len(state.names) > MOST_NAMES:
+            columns = [table[name] for table in tables for name in table if name in NAMED or name.startswith(SEGMENT)]
+            for code in state.names.keys() - set(np.concatenate([np.zeros(0, np.uint32), *columns]).tolist()):
+                del state.names[code]
+
+
+def _by_version(versions: pl.Series) -> dict[str, Integers | slice]:
+    if (versions == versions[0]).all():
+        return {versions[0]: slice(None)}
+    return {name: (versions == name).arg_true().to_numpy() for name in versions.unique(maintain_order=True)}

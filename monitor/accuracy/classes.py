@@ -1,0 +1,67 @@
+"""Which spellings mean the same class."""
+
+import re
+from collections import Counter
+from typing import Self
+
+import numpy as np
+from msgspec import Struct
+
+from filters.arrays import Floats, Mask
+from filters.records import Words
+
+MOST_CLASSES = 10_000  # rarer ones are still judged right or wrong, but count as new
+RARE = 0.05  # below this share of positives, accuracy says little
+
+_WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0*")
+_TRUTH_VALUES = {"true": "1", "false": "0"}
+
+
+def fold(word: str) -> str:
+    """The same text for spellings that differ by letter case, outer spaces or a needless decimal point."""
+    word = word.strip().casefold()
+    whole = _WHOLE_NUMBER.fullmatch(word)
+    return whole[1] if whole else _TRUTH_VALUES.get(word, word)
+
+
+class Classes(Struct):
+    names: dict[str, str] = {}  # each key's spelling in the reference, commonest class first
+    colliding: set[str] = set()  # folded spellings that stand for several classes, which must be spelt exactly
+    positive: str | None = None  # of two classes, the key of the one that recall and precision are about
+    scored: str | None = None  # of two classes, the key of the one whose chance the score is
+    rare: bool = False
+
+    @classmethod
+    def learn(cls, predictions: Words, labels: Words, scores: Floats, weights: Floats) -> Self:
+        # The model's own spellings say what the classes are: labels may be typed carelessly.
+        spellings = Counter(fold(word) for word in {word.strip() for word in predictions.distinct if word})
+        classes = cls(colliding={folded for folded, count in spellings.items() if count > 1})
+        predicted, labelled = classes.count(predictions, weights), classes.count(labels, weights)
+        names = {classes.key(word): word.strip() for word in (*labels.distinct, *predictions.distinct) if word}
+        classes.names = {key: names[key] for key, _ in (labelled + predicted).most_common(MOST_CLASSES)}
+        if len(classes.names) == 2:
+            counts = labelled or predicted
+            rarer = min(classes.names, key=lambda key: counts[key])
+            classes.rare = counts[rarer] < RARE * counts.total()
+            classes.scored = classes._scored_among(predictions if len(predicted) == 2 else labels, scores)
+            classes.positive = rarer if classes.rare else classes.scored or ("1" if "1" in classes.names else rarer)
+        return classes
+
+    def key(self, word: str | None) -> str:
+        """Equal for all spellings of one class, and empty for no class."""
+        folded = fold(word or "")
+        return word.strip() if word and folded in self.colliding else folded
+
+    def among(self, words: Words, *keys: str | None) -> Mask:
+        return words.each(lambda word: self.key(word) in keys, bool)
+
+    def count(self, words: Words, weights: Floats) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for word, weight in zip(words.distinct, np.bincount(words.codes, weights, len(words.distinct)), strict=True):
+            if weight and (key := self.key(word)):
+                counts[key] += weight
+        return counts
+
+    def _scored_among(self, words: Words, scores: Floats) -> str | None:
+        members = {key: scores[self.among(words, key) & np.isfinite(scores)] for key in self.names}
+        return max(members, key=lambda key: members[key].mean()) if all(map(len, members.values())) else None

@@ -1,0 +1,189 @@
+"""Every metric of a set of labelled records, each with its interval."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from filters.arrays import Floats, Integers, Mask
+from filters.records import Records
+from filters.settings import Columns
+from monitor.accuracy import extraction, intervals, scores
+from monitor.accuracy.report import Confusion, Estimate, Evaluation, Group, Metrics
+from monitor.accuracy.scoring import MISSING, Scorer, learn_classes, stated_chances
+from monitor.accuracy.settings import Task
+from monitor.accuracy.table import FIELD, SEGMENT, Table, height, prefixed, take
+
+MOST_CLASSES = 1_000  # listed, commonest first
+MOST_CELLS = 1_000  # of the confusion matrix, largest first
+MOST_VALUES = 50  # of one segment, commonest first
+
+
+def evaluate(
+    records: Records,
+    columns: Columns,
+    task: Task,
+    *,
+    segments: Sequence[str] = (),
+    fit: Mask | None = None,
+    weights: Floats | None = None,
+) -> Evaluation:
+    """The metrics of a labelled table. Rows with no label or no prediction are left out."""
+    weights = np.ones(len(records)) if weights is None else weights
+    scorer = Scorer(task, learn_classes(records, columns, task, weights), {})
+    rows = scorer.score(records, columns) | {"weight": weights, "confidence": stated_chances(records, columns)}
+    rows |= {SEGMENT + name: scorer.codes(records.words(name)) for name in segments}
+    if columns.version:
+        rows["version"] = scorer.codes(records.words(columns.version))
+    if fit is not None:
+        rows["fit"] = fit
+    return measure(take(rows, np.isfinite(rows["loss"]) & (weights > 0)), scorer)
+
+
+def measure(rows: Table, scorer: Scorer) -> Evaluation:
+    """The metrics of scored rows, each of which stands for `weight` records."""
+    if not height(rows):
+        return Evaluation()
+    found = Evaluation(
+        labels=height(rows),
+        metrics=_core_metrics(rows, scorer),
+        fields=_fields(rows),
+        fitness=_groups(rows, rows["fit"], {1: "fit", 0: "unfit"}, scorer) if "fit" in rows else [],
+        versions=_groups(rows, rows["version"], scorer.names, scorer) if "version" in rows else [],
+        segments=[
+            replace(group, field=field)
+            for field, codes in prefixed(rows, SEGMENT).items()
+            for group in _groups(rows, codes, scorer.names, scorer)
+        ],
+    )
+    if scorer.task == "classification":
+        classes = _classes(rows, scorer)
+        found.metrics["macro_f1"] = _macro_average([group.metrics["f1"] for group in classes])
+        found = replace(found, classes=classes[:MOST_CLASSES], confusion=_confusion(rows, scorer))
+    stated = take(rows, np.isfinite(rows["confidence"]))
+    return _with_scores(found, stated, scorer) if scorer.task != "regression" and height(stated) else found
+
+
+def _core_metrics(rows: Table, scorer: Scorer) -> Metrics:
+    weights, positive = rows["weight"], scorer.classes.positive
+    if scorer.task == "regression":
+        if height(rows) < 2:  # one number says nothing of its own spread
+            return {}
+        errors = rows["error"].astype(float)
+        return {
+            "mae": intervals.size(np.abs(errors), weights),
+            "rmse": intervals.root(intervals.size(errors**2, weights)),
+            "bias": intervals.mean(errors, weights),
+        }
+    metrics = {"accuracy": intervals.proportion(rows["loss"] == 0, weights)}
+    if scorer.task == "extraction":
+        for unit in extraction.UNITS:
+            sizes, edits = rows[f"{unit}s"].astype(float), rows[f"{unit}_edits"]
+            if sizes.any():
+                metrics[f"{unit}_accuracy"] = intervals.ratio(sizes - edits, sizes, weights)
+    elif positive is not None:
+        members = (np.flatnonzero(scorer.is_class(rows[role], positive)) for role in ("label", "prediction"))
+        metrics |= _class_metrics(rows, *members, heaviest=weights.max())
+    return metrics
+
+
+def _class_metrics(rows: Table, labelled: Integers, predicted: Integers, heaviest: float) -> Metrics:
+    def share_right(places: Integers, heaviest: float = 0.0) -> Estimate:
+        return intervals.proportion(rows["loss"][places] == 0, rows["weight"][places], heaviest)
+
+    metrics = {}
+    if len(predicted):
+        metrics["precision"] = share_right(predicted)
+    if len(labelled):
+        metrics["recall"] = share_right(labelled, heaviest)
+    if metrics:
+        # F1 is a rising function of a plain proportion: the Jaccard index.
+        overlap = share_right(np.concatenate([labelled, predicted[rows["loss"][predicted] > 0]]), heaviest)
+        metrics["f1"] = Estimate(*(2 * end / (1 + end) for end in (overlap.value, overlap.low, overlap.high)))
+    return metrics
+
+
+def _classes(rows: Table, scorer: Scorer) -> list[Group]:
+    weights = rows["weight"]
+    labelled, predicted = _members(rows["label"]), _members(rows["prediction"])
+    total, heaviest = weights.sum(), weights.max()
+    return [
+        Group(
+            scorer.names[code],
+            len(labelled[code]),
+            float(weights[labelled[code]].sum() / total),
+            _class_metrics(rows, labelled[code], predicted[code], heaviest),
+        )
+        for code in labelled | predicted
+    ]
+
+
+def _macro_average(parts: list[Estimate]) -> Estimate:
+    value = sum(part.value for part in parts) / len(parts)
+    # Each error counts against two classes, which at most doubles the variance.
+    margin = math.sqrt(2 * sum(((part.high - part.low) / 2) ** 2 for part in parts)) / len(parts)
+    return Estimate(value, max(value - margin, 0), min(value + margin, 1))
+
+
+def _confusion(rows: Table, scorer: Scorer) -> list[Confusion]:
+    shares = rows["weight"] / rows["weight"].sum()
+    count = intervals.effective_count(shares)
+    cells = _members(rows["label"].astype(np.uint64) << np.uint64(32) | rows["prediction"])
+    largest = sorted(((shares[places].sum(), places) for places in cells.values()), key=lambda cell: -cell[0])
+    return [
+        Confusion(
+            scorer.names[rows["label"][places[0]]],
+            scorer.names[rows["prediction"][places[0]]],
+            len(places),
+            intervals.wilson(share, min(count, share / (shares[places] @ shares[places]))),
+        )
+        for share, places in largest[:MOST_CELLS]
+    ]
+
+
+def _with_scores(found: Evaluation, rows: Table, scorer: Scorer) -> Evaluation:
+    """With two classes the chances are those of one class. With more, they are those of being right."""
+    chances, weights, classes = rows["confidence"].astype(float), rows["weight"], scorer.classes
+    happened, area = rows["loss"] == 0, "confidence_auc"
+    if classes.positive is not None:
+        happened, area = scorer.is_class(rows["label"], classes.scored or classes.positive), "roc_auc"
+        if classes.scored is None:
+            chances = np.where(scorer.is_class(rows["prediction"], classes.positive), chances, 1 - chances)
+    bins, gap = scores.calibration(chances, happened, weights)
+    metrics = {"calibration_error": gap, "brier": intervals.ratio((chances - happened) ** 2, weights**0, weights)}
+    if happened.any() and not happened.all():
+        metrics[area] = scores.roc_auc(chances, happened, weights)
+    return replace(found, metrics=found.metrics | metrics, calibration=bins)
+
+
+def _fields(rows: Table) -> list[Group]:
+    weights, groups = rows["weight"], []
+    for name, fates in prefixed(rows, FIELD).items():
+        if (present := fates != extraction.ABSENT).any():
+            right = intervals.proportion(fates[present] == extraction.RIGHT, weights[present])
+            groups.append(
+                Group(name, int(present.sum()), float(weights @ present / weights.sum()), {"accuracy": right})
+            )
+    return groups
+
+
+def _groups(rows: Table, codes: NDArray[Any], names: dict[int, str], scorer: Scorer) -> list[Group]:
+    total = rows["weight"].sum()
+    named = [(code, places) for code, places in _members(codes).items() if code != MISSING or codes.dtype == bool]
+    parts = ((names[code], take(rows, places)) for code, places in named[:MOST_VALUES])
+    return [
+        Group(name, height(part), float(part["weight"].sum() / total), _core_metrics(part, scorer))
+        for name, part in parts
+    ]
+
+
+def _members(codes: NDArray[Any]) -> dict[int, Integers]:
+    """The rows that have each code, commonest code first."""
+    order = np.argsort(codes, kind="stable")
+    distinct, starts = np.unique(codes[order], return_index=True)
+    groups = sorted(zip(distinct.tolist(), np.split(order, starts[1:]), strict=True), key=lambda group: -len(group[1]))
+    return defaultdict(lambda: order[:0], groups)

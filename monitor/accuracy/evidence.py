@@ -1,0 +1,90 @@
+"""What one label says for each hypothesis of concept drift, and of decay, as log-likelihood ratios."""
+
+import numpy as np
+
+from filters.arrays import Floats, Integers
+from monitor.accuracy import damage
+from monitor.accuracy.baseline import STRATA, AccuracyBaseline, ErrorShape
+from monitor.accuracy.headline import METRICS, limits
+from monitor.accuracy.parts import Part, parts_of
+from monitor.accuracy.settings import AccuracySettings
+
+MOST_FROM_ONE_LABEL = 1.6  # so it takes at least six surprises in a row to raise an alarm
+LEAST_FROM_ONE_LABEL = -5.0
+CARELESS_LABELS, CARELESS_PART_OF_ERRORS = 0.005, 0.1
+REFERENCE_ERRORS = 1.0  # standard errors by which the reference is taken to have flattered the model
+DAMAGE_SIZES = np.array([0.9, 2.5])  # in typical changes
+CLIPPED_ERRORS = 0.99  # the quantile of a regressor's errors beyond which one counts no more
+BETS = np.array([0.08, 0.18, 0.35, 0.7, 1.5, 4.0])
+
+
+class ConceptEvidence:
+    """The null is the calibration, with room for its own error and for careless labels. Unfit records say nothing."""
+
+    def __init__(self, baseline: AccuracyBaseline, settings: AccuracySettings) -> None:
+        fixed, slopes = [], []
+        self._ceilings = np.ones(STRATA)
+        for part in (part for part in parts_of(baseline, settings, trusted=True) if part.fit):
+            if baseline.errors:
+                self._ceilings = baseline.expected * np.quantile(baseline.errors.sizes, CLIPPED_ERRORS)
+                lines = _growing_errors(part, baseline.errors)
+            else:
+                lines = _flipping_answers(part, settings.careless_labels)
+            for columns, line in zip((fixed, slopes), lines, strict=True):
+                columns.append(np.zeros((STRATA, len(line))))
+                columns[-1][part.strata] = line.T
+        self._fixed, self._slopes = np.hstack(fixed), np.hstack(slopes)
+
+    def of(self, strata: Integers, losses: Floats) -> Floats:
+        clipped = np.minimum(losses, self._ceilings[strata])[:, None]
+        return np.minimum(self._fixed[strata] + self._slopes[strata] * clipped, MOST_FROM_ONE_LABEL)
+
+
+class DecayEvidence:
+    """Bets on each label's excess over the limit. They need no model of the damage, only a fair sample."""
+
+    def __init__(self, baseline: AccuracyBaseline, settings: AccuracySettings) -> None:
+        self.limits, self._expected = limits(baseline, settings), baseline.expected
+        lines = [
+            np.array(METRICS[name].excess(limit)) / (max(limit, 1e-12) if name == "mae" else 1)
+            for name, limit in self.limits.items()
+        ]
+        self._fixed, self._slopes = np.reshape(lines, (-1, 2, STRATA)).transpose(1, 2, 0)
+        self._usual = self._fixed + self._slopes * self._expected[:, None]
+
+    def of(self, strata: Integers, losses: Floats, weights: Floats, mixes: Floats) -> Floats:
+        """Where the counts of the traffic around a label are given, the label need speak only for its own surprise.
+
+        That takes out noise, and the bias of labels that favour hard or easy records.
+        """
+        surprise = self._slopes[strata] * ((losses - self._expected[strata]) * weights)[:, None]
+        records = mixes.sum(1, keepdims=True)
+        usual = np.where(records, mixes @ self._usual / np.maximum(records, 1), self._usual[strata] * weights[:, None])
+        returns = 1 + (surprise + usual)[:, :, None] * BETS
+        return np.log(np.clip(returns, *np.exp([LEAST_FROM_ONE_LABEL, MOST_FROM_ONE_LABEL]))).reshape(len(strata), -1)
+
+
+def _flipping_answers(part: Part, careless: float | None) -> tuple[Floats, Floats]:
+    expected, shares, halves = part.expected, part.shares, part.halves()
+    careless = min(CARELESS_LABELS, CARELESS_PART_OF_ERRORS * part.level) if careless is None else careless
+    information = part.labels * halves @ (shares * expected * (1 - expected))
+    null = damage.shifted_odds(expected, REFERENCE_ERRORS / np.sqrt(information + 1) @ halves)
+    null += (1 - null) * careless
+    drops = DAMAGE_SIZES * part.typical_rate_change
+    changed = np.vstack([damage.flipped(null, shares, reach, drops) for reach in part.reaches()])
+    fixed = np.log1p(-changed) - np.log1p(-null)
+    return fixed, np.log(changed / null) - fixed
+
+
+def _growing_errors(part: Part, errors: ErrorShape) -> tuple[Floats, Floats]:
+    """The reference's own errors, tilted toward large ones: no shape of distribution is assumed."""
+    margin = 1 + REFERENCE_ERRORS * np.sqrt(2 * errors.size_variance / part.labels)
+    sizes = np.minimum(errors.sizes * margin, np.quantile(errors.sizes, CLIPPED_ERRORS))
+    growths = np.vstack(
+        [
+            np.outer(DAMAGE_SIZES * damage.TYPICAL_SCALE_CHANGE / (part.shares @ reach), reach)
+            for reach in part.reaches()
+        ]
+    )
+    tilts = -np.expm1(-growths) / errors.size_variance
+    return -np.log(np.exp(tilts[:, :, None] * sizes).mean(2)), tilts / part.expected

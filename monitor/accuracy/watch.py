@@ -1,0 +1,193 @@
+"""The two alarms of one model version. Only labels raise them, and only labels resolve them."""
+
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from filters.arrays import Floats, Integers, Mask
+from monitor.accuracy import journal
+from monitor.accuracy.baseline import FIT, STRATA, AccuracyBaseline
+from monitor.accuracy.diagnosis import diagnose, name_losers
+from monitor.accuracy.evidence import ConceptEvidence, DecayEvidence
+from monitor.accuracy.headline import Metric, watched_metrics
+from monitor.accuracy.parts import parts_of
+from monitor.accuracy.scoring import Scorer
+from monitor.accuracy.sequential import Test
+from monitor.accuracy.settings import AccuracySettings
+from monitor.accuracy.table import SEGMENT, Table, height, stack, take, trailing_mean
+from monitor.alarms import BUDGET_SHARES, YEAR, Alarm, Kind
+
+KINDS: tuple[Kind, ...] = ("concept_drift", "accuracy_decay")
+CORROBORATION = 5.0  # once concept drift is proven, decay is a question of size and needs this much less log-evidence
+REVIEW_EVERY = 500  # labels between two looks at the causes of an alarm that is up
+EARLY_QUANTILE = 0.05  # of the records since the onset, whose labels may have come in any order
+
+REMEMBERED = {"sequence", "clock", "fingerprint", "stratum", "chance", "loss", "count", "first", "prediction", "label"}
+RESOLVED: dict[Kind, str] = {
+    "concept_drift": "New labels show familiar inputs to be right as often as they should be.",
+    "accuracy_decay": "New labels show the model to be within its limit again.",
+}
+
+
+class WatchState(Struct):
+    subjects: list[str] = []  # what the tests' hypotheses are about
+    tests: dict[Kind, Test] = {}
+    raised: dict[Kind, Alarm] = {}
+    journal: Table = {}
+    rows: int = 0  # that have been through the journal
+    labels: float = 0.0  # that have counted
+    one_sided: str | None = None  # the class that labels are all of
+
+
+class Watch:
+    """`trusted` is false for a version that is judged by the baseline of another, which says nothing of its concept."""
+
+    def __init__(
+        self, baseline: AccuracyBaseline, settings: AccuracySettings, false_alarms_per_year: float, trusted: bool
+    ) -> None:
+        self.baseline, self.watched = baseline, watched_metrics(baseline, settings)
+        self.decay = DecayEvidence(baseline, settings)
+        self.concept = ConceptEvidence(baseline, settings) if trusted and baseline.labels else None
+        self.subjects = [*self.decay.limits, f"{len(parts_of(baseline, settings, trusted))} parts"]
+        self._budget = false_alarms_per_year / YEAR
+
+    def can_tell(self, kind: Kind) -> bool:
+        return self.concept is not None if kind == "concept_drift" else bool(self.decay.limits)
+
+    def update(
+        self, state: WatchState, version: str, new: Table, mixes: Floats, scorer: Scorer
+    ) -> list[tuple[int, Alarm]]:
+        """The alarms, each with the answer that brought it about.
+
+        Rows of `new` that share an `answer` are one step: a correction, or a window whose silence has matured.
+        """
+        start = height(state.journal)
+        labels = self._append(state, new, scorer)
+        strata, losses, counts = new["stratum"], new["loss"], labels["count"][start:, None]
+        steps = journal.step_starts(new["answer"])
+        ends = np.append(steps[1:], len(strata))
+        stakes = np.log(self._budget * np.add.reduceat(journal.spacings(labels, state.rows, start), steps))
+        reviews = np.flatnonzero((state.rows + ends) // REVIEW_EVERY > (state.rows + steps) // REVIEW_EVERY)
+        thresholds, alarms = np.zeros(len(steps)), []
+        for kind in filter(self.can_tell, KINDS):
+            if self.concept and kind == "concept_drift":
+                log_ratios = self.concept.of(strata, losses)
+            else:
+                steady = trailing_mean(labels["repeat"], journal.RECENT)[start:, None] < journal.FLOODED
+                log_ratios = self.decay.of(strata, losses, labels["weight"][start:], mixes * steady)
+            test = state.tests.setdefault(kind, Test.fresh(log_ratios.shape[1]))
+            firing = np.full(len(steps), test.firing)
+            turns = test.run(
+                np.add.reduceat(log_ratios * counts, steps), stakes + np.log(BUDGET_SHARES[kind]), thresholds
+            )
+            for step in turns:
+                firing[step:] ^= True
+            for step in sorted({*turns, *reviews[firing[reviews]].tolist()}):
+                stop, last = start + ends[step], ends[step] - 1
+                known = take(labels, slice(max(stop - journal.LENGTH, 0), stop))
+                moment = version, int(new["at"][last]), float(new["at_clock"][last])
+                if firing[step]:
+                    alarm = self._raise(state, kind, known, moment, scorer)
+                else:
+                    alarm = resolve(state, kind, *moment[1:], RESOLVED[kind])
+                alarms += [(int(new["answer"][last]), alarm)] if alarm else []
+            thresholds = -CORROBORATION * firing
+        state.rows += len(strata)
+        state.labels += float(counts.sum())
+        state.journal = take(labels, slice(-journal.LENGTH, None))
+        return alarms
+
+    def _append(self, state: WatchState, new: Table, scorer: Scorer) -> Table:
+        """The journal with the new rows, of which those that must not count have a `count` of 0."""
+        start = height(state.journal)
+        labels = stack(
+            state.journal, {name: new[name] for name in new if name in REMEMBERED or name.startswith(SEGMENT)}
+        )
+        muted = journal.repeated(labels, self.baseline.commonest_input)
+        columns: Table = {
+            "repeat": muted,
+            "weight": journal.relative_weights(labels["chance"]).astype(np.float32),
+            "latest": np.maximum.accumulate(np.append(state.journal.get("latest", ()), new["clock"])),
+        }
+        for name, column in columns.items():
+            labels[name] = np.append(state.journal.get(name, column[:0]), column[start:])
+        if "label" in new and self.baseline.class_shares:
+            muted = muted | self._notice_one_sided(state, labels, scorer)
+        labels["count"][start:] *= ~muted[start:]
+        return labels
+
+    def _notice_one_sided(self, state: WatchState, labels: Table, scorer: Scorer) -> Mask:
+        distinct, places, counts = np.unique(labels["label"], return_inverse=True, return_counts=True)
+        names = [scorer.names.get(code, "") for code in distinct.tolist()]
+        shares = np.array([self.baseline.class_shares.get(scorer.classes.key(name), 0.0) for name in names])
+        found = journal.one_sided(labels, shares[places])
+        commonest = np.bincount(places[-journal.RECENT :]).argmax()
+        certain = found[-1] and counts[commonest] >= journal.labels_to_notice(shares[commonest])
+        state.one_sided = names[commonest] if certain else None
+        return found
+
+    def _raise(
+        self, state: WatchState, kind: Kind, labels: Table, moment: tuple[str, int, float], scorer: Scorer
+    ) -> Alarm | None:
+        """A new alarm, or an update if the one that is up has a new cause."""
+        if kind == "concept_drift":
+            labels = labels | {"count": labels["count"] * FIT[labels["stratum"]]}
+        metric, labels = self._worst_run(kind, labels)
+        strata, weights = labels["stratum"], labels["count"] * labels["weight"]
+        served, lost = _by_stratum(strata, weights), _by_stratum(strata, weights * labels["loss"])
+        expected = served * self.baseline.expected
+        diagnosis = diagnose(metric, self.baseline, (served, expected, lost), labels, scorer.names)
+        fields = list(dict.fromkeys(loser.field for loser in diagnosis.segments if loser.field))
+        earlier = state.raised.get(kind)
+        if earlier and set(fields) <= set(earlier.fields):
+            return None
+        found, usual = (metric.show(metric.turn(float(metric.shortfall(served, loss)))) for loss in (lost, expected))
+        finding = f"{metric.name} is {found} in the last {max(labels['count'].sum(), 1):,.0f} labels"
+        if kind == "concept_drift":
+            message = f"On familiar inputs, {finding}, where {usual} was expected. {name_losers(diagnosis)}"
+            message += "The right answers have changed: relabel recent records and retrain."
+        else:
+            message = f"The {finding}, against a limit of {metric.show(self.decay.limits[metric.name])}. "
+            message += name_losers(diagnosis) + diagnosis.advice
+        early = np.argsort(labels["sequence"], kind="stable")[int(EARLY_QUANTILE * len(strata))]
+        change: Literal["firing", "updated"] = "updated" if earlier else "firing"
+        version, record, time = moment
+        state.raised[kind] = Alarm(
+            kind=kind,
+            state=change,
+            version=version,
+            record=record,
+            time=time,
+            began_record=earlier.began_record if earlier else int(labels["sequence"][early]),
+            began_time=earlier.began_time if earlier else float(labels["clock"][early]),
+            fields=list(dict.fromkeys(fields + (earlier.fields if earlier else []))),
+            message=message,
+        )
+        return state.raised[kind]
+
+    def _worst_run(self, kind: Kind, labels: Table) -> tuple[Metric, Table]:
+        """The watched metric that has suffered most clearly, and the labels since it began to."""
+        strata, runs = labels["stratum"], []
+        for metric in self.watched:
+            if kind == "concept_drift":
+                excess = metric.faults[strata] * (labels["loss"] - self.baseline.expected[strata])
+            elif metric.name in self.decay.limits:
+                fixed, slopes = metric.excess(self.decay.limits[metric.name])
+                excess = labels["weight"] * (fixed[strata] + slopes[strata] * labels["loss"])
+            else:
+                continue
+            run = slice(journal.onset(excess, labels["count"]), None)
+            noise = np.sqrt(np.abs(labels["count"][run]) @ excess[run] ** 2) or 1
+            runs.append((labels["count"][run] @ excess[run] / noise, metric, run))
+        _, metric, run = max(runs, key=lambda found: found[0])
+        return metric, take(labels, run)
+
+
+def resolve(state: WatchState, kind: Kind, record: int, time: float, message: str) -> Alarm:
+    return replace(state.raised.pop(kind), state="resolved", record=record, time=time, message=message)
+
+
+def _by_stratum(strata: Integers, values: Floats) -> Floats:
+    return np.maximum(np.bincount(strata, values, STRATA), 0.0)
