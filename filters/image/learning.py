@@ -46,7 +46,8 @@ def learn_image(
     if model.scale is None:
         notes.append(f"{field}: unusual images cannot be told from fewer than {FEWEST_IMAGES} distinct ones.")
 
-    held_out = np.isin(np.arange(len(images)), chosen).tolist()
+    # An image that the reference repeats would be among the examples even without this row.
+    held_out = (np.isin(np.arange(len(images)), chosen) & (np.bincount(column.codes) == 1)).tolist()
     verdicts = ImageFilter(field, settings, model, folder).conclude(images, column.codes, held_out)
     return settings, model, verdicts, notes
 

@@ -28,10 +28,9 @@ def lexical_encoder(vocabulary: Vocabulary) -> Callable[[str], Floats]:
 
 
 def _direction(word: str) -> Floats:
-    """A hash gives each piece its signs, so that they are the same on every machine and need no storing."""
+    """A hash gives each piece its coordinates, so that they are the same on every machine and need no storing."""
     marked = f"<{word[:LONGEST_WORD]}>"
     pieces = [marked, *(marked[start : start + PIECE] for start in range(len(marked) - PIECE + 1))]
-    hashes = b"".join(shake_128(piece.encode()).digest(DIMENSIONS // 8) for piece in pieces)
-    ones = np.unpackbits(np.frombuffer(hashes, np.uint8)).reshape(len(pieces), DIMENSIONS).sum(axis=0, dtype=np.float32)
-    direction: Floats = 2 * ones - len(pieces)
+    hashes = b"".join(shake_128(piece.encode()).digest(DIMENSIONS) for piece in pieces)
+    direction: Floats = (np.frombuffer(hashes, np.int8).reshape(-1, DIMENSIONS) + np.float32(0.5)).sum(axis=0)
     return direction / np.linalg.norm(direction)
