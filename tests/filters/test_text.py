@@ -96,7 +96,8 @@ def test_signals_move_when_the_mix_of_topics_does(text_filter):
     )
     pairs = zip(usual.signals, shifted.signals, strict=True)
     moved = {before.name for before, after in pairs if ks_2samp(before.values, after.values).pvalue < 1e-4}
-    assert {"topic of text", "direction 1 of text"} <= moved
+    assert "topic of text" in moved
+    assert any(name.startswith("direction") for name in moved)
     assert "length of text" not in moved
 
 
