@@ -88,7 +88,7 @@ class FieldRules(Section):
 
 
 class Comparison(Section):
-    """Two fields in a fixed order, such as {left: start, is: <=, right: end}. It holds where either is missing."""
+    """Two fields in a fixed order, such as {left: start, is: '<=', right: end}. It holds where either is missing."""
 
     left: str
     relation: Literal["<", "<=", "==", "!=", ">=", ">"] = Field(alias="is")
@@ -123,7 +123,7 @@ class Assumptions(Section):
         description="Each input's rules: type, required, min, max, values, pattern, min_length, max_length. "
         "Add `warn: [range]` to only warn, or `sensitive: true` to keep its values out of all storage.",
     )
-    comparisons: list[Comparison] = Field([], description="Rules between fields: {left: start, is: <=, right: end}.")
+    comparisons: list[Comparison] = Field([], description="Rules between fields: {left: start, is: '<=', right: end}.")
     combinations: Combinations = Field(
         Combinations(), description="The learned filter for fields that are plausible alone but not together."
     )

@@ -1,11 +1,12 @@
 """What `init` tells the user about the rules and the table filter."""
 
+import math
 from collections.abc import Iterator
 
 from filters.assumptions import FieldRules
 from filters.records import Records
 from filters.rules.inference import holds_quantities
-from filters.rules.learning import SMALL_SAMPLE
+from filters.rules.learning import ROUNDING_ROOM, SMALL_SAMPLE
 from filters.table.learning import FEWEST_ROWS, LearnedTable
 
 NAMES_LISTED = 8
@@ -29,9 +30,7 @@ def rule_notes(fields: dict[str, FieldRules], sample: Records) -> Iterator[str]:
             name for name, rules in fields.items() if rules.sensitive
         ],
         "Constant in the reference, so any other value is refused": [
-            name
-            for name, rules in fields.items()
-            if (rules.min is not None and rules.min == rules.max) or len(rules.values or ()) == 1
+            name for name, rules in fields.items() if _is_constant(rules)
         ],
         "Likely to show new values, which will only warn": [
             name for name, rules in fields.items() if "values" in rules.warn
@@ -48,6 +47,12 @@ def rule_notes(fields: dict[str, FieldRules], sample: Records) -> Iterator[str]:
             yield f"{remark}: {', '.join(names[:NAMES_LISTED])}{rest}."
     if fields and len(sample) < SMALL_SAMPLE:
         yield f"Rules from only {len(sample)} records are rough guesses. Read them before you rely on them."
+
+
+def _is_constant(rules: FieldRules) -> bool:
+    if rules.min is None or rules.max is None:
+        return len(rules.values or ()) == 1
+    return math.isclose(rules.min, rules.max, rel_tol=10 * ROUNDING_ROOM)
 
 
 def table_note(table: LearnedTable, rows: int) -> str:

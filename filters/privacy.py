@@ -12,6 +12,7 @@ _CANDIDATE = re.compile(
     r"(?=[2-6])(?<![0-9])(?<![0-9]\.)(?=([0-9]{13,19}|[0-9]{4}(?:[ \xa0.-][0-9]{3,6}){2,4})(?![0-9A-Za-z]))"
 )
 _GROUP = re.compile("[0-9]+")
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _DOUBLED = str.maketrans("0123456789", "0246813579")
 
 
@@ -40,6 +41,8 @@ def quote(word: str | None, sensitive: bool) -> str:
         return "the value"
     # Cards are masked before the cut, which could leave most of one unrecognised.
     shown = mask_cards((word or "")[: 2 * LONGEST_QUOTE])
+    if len(shown) <= LONGEST_QUOTE and _NUMBER.fullmatch(shown):
+        return shown
     return repr(shown[:LONGEST_QUOTE] + "..." * (len(shown) > LONGEST_QUOTE))
 
 

@@ -13,11 +13,13 @@ from filters.assumptions import NUMERIC_TYPES, Comparison, FieldRules, matcher
 from filters.privacy import holds_card
 from filters.records import Records
 from filters.rules.checks import FieldCheck
-from filters.rules.inference import Inferred, count_words
+from filters.rules.inference import FEW_VALUES, Inferred, count_words
 from filters.verdicts import Finding
 
-SMALL_SAMPLE = 200  # below this, the extremes say little, so the room is doubled
-SMALLEST_ROOM = 1e-300
+SMALL_SAMPLE = 200  # below this, the extremes say little, so the room is greater
+SMALL_SAMPLE_ROOM = 2
+LARGEST_BOUND = 1e300
+ROUNDING_ROOM = 1e-6  # for a constant that travels as a 32-bit float in one place and as text in another
 SPAN_ROOM = 0.5  # beyond each extreme, as a share of the span
 TAIL_ROOM = 3  # or, where it is more, as a multiple of the stretch that the outer hundredth covers
 FEWEST_FOR_WHOLE = 30  # whole numbers, to expect that the next is one too
@@ -75,7 +77,7 @@ def unforeseen(records: Records, name: str, rules: FieldRules) -> list[Finding]:
 
 
 def learn_comparisons(records: Records, fields: dict[str, FieldRules]) -> list[Comparison]:
-    """Orders that held in every row, though the two fields' values overlap."""
+    """Orders that held in every row, though the two fields' values overlap. Flags and codes are not compared."""
     comparisons = []
     for types in (NUMERIC_TYPES, ("date",)):
         names = [name for name, rules in fields.items() if rules.type in types and not rules.sensitive]
@@ -99,7 +101,7 @@ def _ordered_pairs(columns: list[Floats]) -> list[tuple[int, int]]:
         for right in np.flatnonzero(likely).tolist():
             first, second = columns[left], columns[right]
             holds = not (first > second).any() and np.count_nonzero(first <= second) >= FEWEST_FOR_COMPARISON
-            if holds and (first < second).any():
+            if holds and (first < second).any() and min(len(np.unique(first)), len(np.unique(second))) > FEW_VALUES:
                 pairs.append((left, right))
             if len(pairs) == MOST_COMPARISONS:
                 return pairs
@@ -111,20 +113,16 @@ def _range(values: Floats, whole: bool) -> dict[str, Any]:
     if not len(finite):
         return {}
     low, lower_tail, upper_tail, high = np.quantile(finite, [0, 0.01, 0.99, 1], method="nearest").tolist()
-    if low == high:
-        bounds = {"min": low, "max": high}
-    else:
-        caution = 2 if len(finite) < SMALL_SAMPLE else 1
-        below, above = (
-            caution * max(SPAN_ROOM * (high - low), TAIL_ROOM * tail) for tail in (lower_tail - low, high - upper_tail)
-        )
-        if not (min(below, above) > SMALLEST_ROOM and math.isfinite(2 * (high + above - low + below))):
-            return {}
-        bounds = {"min": -_round_up(below - low, below, whole), "max": _round_up(high + above, above, whole)}
-        if low >= 0:  # amounts and counts
-            bounds["min"] = max(bounds["min"], 0)
-        if low >= 0 and high <= 1 and (whole or caution == 1):  # shares and flags
-            bounds["max"] = min(bounds["max"], 1)
+    caution = SMALL_SAMPLE_ROOM if len(finite) < SMALL_SAMPLE else 1
+    least = max(SPAN_ROOM * (high - low), 0 if low.is_integer() else ROUNDING_ROOM * abs(low))
+    below, above = (caution * max(least, TAIL_ROOM * tail) for tail in (lower_tail - low, high - upper_tail))
+    if not max(high + above, below - low) < LARGEST_BOUND:
+        return {}
+    bounds = {"min": -_round_up(below - low, below, whole), "max": _round_up(high + above, above, whole)}
+    if low >= 0:  # amounts and counts
+        bounds["min"] = max(bounds["min"], 0)
+    if low >= 0 and high <= 1 and (whole or caution == 1):  # shares and flags
+        bounds["max"] = min(bounds["max"], 1)
     # Where the reference has an infinity, the model was tested on it.
     unbounded = {"min": values.min() == -math.inf, "max": values.max() == math.inf}
     return {side: bound for side, bound in bounds.items() if not unbounded[side]}
@@ -132,6 +130,8 @@ def _range(values: Floats, whole: bool) -> dict[str, Any]:
 
 def _round_up(bound: float, room: float, whole: bool) -> float:
     """To the first digit of the room, which keeps it short."""
+    if room < 1 / LARGEST_BOUND:
+        return bound
     digits = -math.floor(math.log10(room))
     step = 10.0**-digits
     rounded = round(math.ceil(bound / step) * step, digits)

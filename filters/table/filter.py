@@ -14,6 +14,7 @@ from filters.values import as_word
 from filters.verdicts import Finding, Signal, Verdicts
 
 COMBINATION = "combination"
+SHOWN_DIGITS = 6
 NOTABLE_SURPRISE = 1.0  # log odds from which a second field is named too
 
 
@@ -21,6 +22,10 @@ def threshold(scores: Floats, share: float) -> float:
     """The score that at most this share of fresh records should exceed, given sorted held-out ones."""
     rank = int(share * (len(scores) + 1))
     return float(scores[-rank]) + SURPRISE_STEP / 2 if rank else math.inf
+
+
+def _rounded(number: float) -> float:
+    return number if number.is_integer() else float(f"{number:.{SHOWN_DIGITS}g}")
 
 
 class TableFilter:
@@ -63,7 +68,8 @@ class TableFilter:
 
     def _explain(self, records: Records, surprise: Floats, row: int) -> str:
         def show(name: str) -> str:
-            return quote(as_word(records.column(name)[row]), name in self._sensitive)
+            value = records.column(name)[row]
+            return quote(as_word(_rounded(value) if isinstance(value, float) else value), name in self._sensitive)
 
         blamed, *others = np.argsort(-surprise[:, row], kind="stable")[:2]
         message = f"{self._judged[blamed]}: {show(self._judged[blamed])} does not go with the other fields"

@@ -13,6 +13,7 @@ ROWS_FOR_EACH = 100
 FITTED_SHARE = 0.25
 MOST_FITTED = 4_000
 ROUNDS = 3
+SMALLEST_SIZE = 0.2  # of the average
 TRAITS = 3
 HIGH_SCORE = 0.5  # standard deviations
 
@@ -24,9 +25,10 @@ def learn_neighbourhoods(
     features = encoder.features(sample)
     count = int(np.clip(len(levels) // ROWS_FOR_EACH, 1, MOST_NEIGHBOURHOODS))
     centres = encoder.features(random.permutation(np.unique(sample, axis=0))[:count])
+    fewest = SMALLEST_SIZE * len(sample) / len(centres)
     for _ in range(ROUNDS):
         nearest = (features @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
-        members = [nearest == number for number in np.unique(nearest)]
+        members = [nearest == number for number in np.flatnonzero(np.bincount(nearest) >= fewest)]
         centres = np.array([features[rows].mean(axis=0) for rows in members])
     offsets = (centres - features.mean(axis=0)).reshape(len(centres), -1, FEATURES)
     traits = [
