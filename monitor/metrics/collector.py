@@ -1,26 +1,34 @@
-"""Metrics, built anew for each scrape."""
+"""A scrape: this process's counters as they are now, and the latest snapshot of the store."""
 
-from collections.abc import Iterator
+import asyncio
+import threading
+from importlib.metadata import version
 
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-
-from monitor.report import KINDS, Overview
+from monitor.metrics import catalogue
+from monitor.metrics.family import Exposition
+from monitor.metrics.process import process_samples
+from monitor.metrics.snapshots import Snapshots
 from monitor.service import Service
+
+FIRST_SNAPSHOT_SECONDS = 3  # how long the first scrape waits for it
 
 
 class Collector:
     def __init__(self, service: Service) -> None:
-        self._service = service
+        self._service, self._release = service, version("driftgate")
+        self.snapshots = Snapshots(service)
+        # A database that hangs must not keep the process from ending.
+        self._reader = threading.Thread(target=self.snapshots.run, name="metrics", daemon=True)
 
-    def collect(self) -> Iterator[Metric]:
-        records = CounterMetricFamily(
-            "driftgate_records", "Records that this process handled.", labels=["model", "verdict"]
-        )
-        alarm = GaugeMetricFamily("driftgate_alarm", "1 while the alarm fires.", labels=["model", "kind"])
-        for name, watched in self._service.models.items():
-            records.add_metric([name, "fit"], watched.handled["records"] - watched.handled["unfit"])
-            records.add_metric([name, "unfit"], watched.handled["unfit"])
-            report = Overview.read(self._service.store, name).report
-            for kind in KINDS:
-                alarm.add_metric([name, kind], report.health(kind) == "firing")
-        yield from (records, alarm)
+    async def scrape(self) -> bytes:
+        """The store is first read when somebody asks."""
+        if self._reader.ident is None:
+            self._reader.start()
+            await asyncio.to_thread(self.snapshots.has_begun.wait, FIRST_SNAPSHOT_SECONDS)
+        return self.text()
+
+    def text(self) -> bytes:
+        snapshot = self.snapshots.latest
+        readable = [catalogue.COMPONENT_UP(name in snapshot.models, "metrics", name) for name in self._service.models]
+        own = [catalogue.BUILD(1, self._release), *process_samples(self._service), *readable]
+        return Exposition(own).text() + snapshot.text

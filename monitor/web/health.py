@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from monitor.metrics.collector import Collector
 from monitor.service import Service
@@ -12,8 +12,9 @@ def routes(service: Service) -> APIRouter:
     router, collector = APIRouter(tags=["health"]), Collector(service)
 
     @router.get("/metrics")
-    def metrics() -> Response:
-        return Response(generate_latest(collector), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    async def metrics() -> Response:
+        """For Prometheus. It needs no worker thread, all of which may be waiting for the store."""
+        return Response(await collector.scrape(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     @router.get("/healthz")
     async def is_alive() -> dict[str, str]:
