@@ -1,6 +1,5 @@
 """`driftgate.yaml` and the command line's overrides, as frozen settings."""
 
-import os
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -16,6 +15,8 @@ from monitor.accuracy.settings import AccuracySettings, Task
 from monitor.drift.settings import DriftSettings
 from monitor.durations import DAY, Seconds, Window
 from monitor.formats.settings import MessageSettings
+from monitor.secret import Secret
+from monitor.truth.labelling.settings import LabellingSettings
 
 DEFAULT_STATE = "driftgate-state"
 DEFAULT_LISTEN = "127.0.0.1:9464"
@@ -45,26 +46,6 @@ def _servers(given: Any) -> list[str]:
     ]
 
 
-class Secret(Section):
-    """A value that the settings file only points to."""
-
-    env: str | None = None
-    file: Path | None = None
-
-    @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
-        if (self.env is None) == (self.file is None):
-            raise ValueError("give either {env: NAME} or {file: PATH}")
-        return self
-
-    def reveal(self, folder: Path) -> str:
-        if self.file is not None:
-            return (folder / self.file).read_text().strip()
-        if not (value := os.environ.get(self.env or "")):
-            raise InputError(f"The settings take a secret from the environment variable {self.env}, which is not set.")
-        return value
-
-
 class KafkaSettings(Section):
     servers: Annotated[list[str], PlainValidator(_servers)] = Field(default_factory=list)
     group: str = "driftgate"
@@ -85,6 +66,7 @@ class ModelSettings(Section):
     columns: Columns = Field(default_factory=Columns)
     baselines: dict[str, str] = Field(min_length=1)
     topic: Topic | None = None
+    predictions_topic: Topic | None = None  # where predictions are separate events in a topic of their own
     labels_topic: Topic | None = None
     fit_topic: Topic | None = None
     unfit_topic: Topic | None = None
@@ -97,6 +79,7 @@ class ModelSettings(Section):
     assumptions: Assumptions
     drift: DriftSettings = Field(default_factory=DriftSettings)
     accuracy: AccuracySettings = Field(default_factory=AccuracySettings)
+    labelling: LabellingSettings = Field(default_factory=LabellingSettings)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -107,6 +90,12 @@ class ModelSettings(Section):
         for name in self.assumptions.sensitive:
             if name in self.columns.model_dump().values():
                 raise ValueError(f"'{name}' is marked sensitive, but it has a role under columns and must be stored")
+        if self.messages.come_in_halves and not (self.columns.id and self.columns.prediction):
+            raise ValueError("separate events are paired by id, so columns needs both id and prediction")
+        if self.messages.come_in_halves and (self.fit_topic or self.unfit_topic):
+            raise ValueError("a record that comes as two events cannot be forwarded as one message")
+        if self.predictions_topic and not self.messages.come_in_halves:
+            raise ValueError("predictions_topic needs `messages: {separate_events: true}`")
         topics = [topic for key, topic in self if key.endswith("topic") and topic]
         if len(set(topics)) < len(topics):
             raise ValueError(f"each of a model's topics must be a different one, but they are {', '.join(topics)}")

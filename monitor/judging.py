@@ -49,6 +49,7 @@ class Judging:
 
     def _turn(self, name: str, watched: Watched) -> None:
         judge, started = watched.judge, time.monotonic()
+        watched.take_unpaired()
         watched.backlog = judge.backlog()
         is_due = watched.backlog or started - self._published.get(name, -REPORT_SECONDS) >= REPORT_SECONDS
         while is_due and (events := judge.try_step()) is not None:

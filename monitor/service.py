@@ -3,20 +3,27 @@
 import logging
 import threading
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from filters.errors import InputError
 from monitor.config import Project
 from monitor.events import Event
 from monitor.formats.decoded import Messages
 from monitor.formats.labels import Labels, read_labels
-from monitor.pipeline.delivery import Delivery
+from monitor.pipeline.delivery import Delivery, StaleError
 from monitor.pipeline.intake import Intake
 from monitor.pipeline.judge import Judge
 from monitor.pipeline.model import Model, Screened
 from monitor.store.database import Store
+from monitor.store.scope import Scope
+from monitor.store.streams import Totals
 
 MOST_BACKLOG = 2_000_000
+POSTED_RECORDS, POSTED_LABELS = "http", "http labels"  # the names of their streams
+FAULTS_SHOWN = 20
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +51,8 @@ class Watched:
         return self.backlog > MOST_BACKLOG
 
     def screen(self, messages: Messages) -> Screened:
-        model = self.model
-        return model.screen(model.decoder.decode(messages))
+        intake = self.intake
+        return intake.screen(intake.model.decoder.decode(messages))
 
     def read_labels(self, messages: Messages) -> Labels:
         model = self.model
@@ -53,21 +60,47 @@ class Watched:
 
     def take(self, screened: Screened, delivery: Delivery) -> list[Event]:
         added, events = self.intake.take(screened, delivery)
-        with self.counting:
-            self.handled.update(added.counts)
-            self.refusals.update(added.refusals)
-        self.has_work.set()
+        self._count(added)
         return events
 
-    def take_labels(self, labels: Labels, delivery: Delivery) -> None:
-        self.intake.take_labels(labels, delivery)
+    def take_labels(self, labels: Labels, delivery: Delivery, within: Scope | None = None) -> None:
+        self.intake.take_labels(labels, delivery, within)
         with self.counting:
             self.handled.update(labels=labels.rows.height, bad_labels=len(labels.faults))
         self.has_work.set()
 
+    def take_posted(self, messages: Messages) -> Screened:
+        """Records that come straight to the daemon, and have just arrived."""
+        count = len(messages.values)
+        while True:
+            screened = self.screen(messages)
+            with suppress(StaleError):  # a record's other half came at the same moment, and is there now
+                self.take(screened, Delivery(POSTED_RECORDS, count, np.full(count, self.intake.store.clock())))
+                return screened
+
+    def take_unpaired(self) -> None:
+        if self.model.settings.messages.come_in_halves:
+            with suppress(StaleError):  # another replica was first
+                self._count(self.intake.take_unpaired(self.model.settings.messages.pair_within)[0])
+
+    def take_posted_labels(self, messages: Messages) -> Labels:
+        """All of them, or none: the sender is there to mend its mistake."""
+        labels = self.read_labels(messages)
+        if faults := sorted(labels.faults.items())[:FAULTS_SHOWN]:
+            raise InputError("Nothing was stored. " + "; ".join(f"label {row + 1}: {fault}" for row, fault in faults))
+        self.take_labels(labels, Delivery(POSTED_LABELS, len(messages.values)))
+        return labels
+
     def count_error(self, stage: str) -> None:
         with self.counting:
             self.errors[stage] += 1
+
+    def _count(self, added: Totals) -> None:
+        with self.counting:
+            self.handled.update(added.counts)
+            self.refusals.update(added.refusals)
+        if added["records"]:
+            self.has_work.set()
 
 
 class Service:
@@ -106,4 +139,5 @@ class Service:
 
     def _pipeline(self, project: Project, name: str) -> tuple[Intake, Judge]:
         model = Model(name, project.settings.models[name], project.folder)
+        model.refuse_unfitting_settings()
         return Intake(model, self.store), Judge(model, self.store, project.settings.retention)

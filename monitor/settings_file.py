@@ -29,6 +29,7 @@ listen: {DEFAULT_LISTEN}  # on any other host, all but /metrics and the health c
 MODEL = """\
 task: {task}
 columns: {columns}
+messages: {messages}  # flat JSON; for nested JSON, Avro or KServe see docs/messages.md
 # topic: predictions
 # labels_topic: labels
 false_alarms_per_year: 1
@@ -48,13 +49,14 @@ def add_model(
     task: str,
     columns: Columns,
     segments: list[str],
+    messages: dict[str, Any],
     version: str,
     baseline: str,
     assumptions: Assumptions,
 ) -> None:
     """Write the model's section, and leave the rest of an existing file as it is."""
     values = {"task": task, "columns": columns.model_dump(exclude_none=True), "segments": segments}
-    values |= {"version": version, "baseline": baseline}
+    values |= {"version": version, "baseline": baseline, "messages": messages}
     section = MODEL.format_map({key: one_line(value) for key, value in values.items()})
     section += indent(_assumptions_text(assumptions), "  ")
     text = f"models:\n  {one_line(name)}:\n{indent(section, '    ')}"
@@ -85,8 +87,8 @@ def one_line(value: Any) -> str:
     writer = YAML(typ="safe", pure=True)
     writer.default_flow_style, writer.width, writer.sort_base_mapping_type_on_output = True, 2**30, False  # type: ignore[assignment]
     writer.representer.add_representer(str, _quoted_if_broken)
-    writer.dump([value], text := io.StringIO())
-    return text.getvalue().strip()[1:-1]
+    writer.dump({"key": value}, text := io.StringIO())  # inside braces, so that it is safe anywhere
+    return text.getvalue().strip().removeprefix("{key: ").removesuffix("}")
 
 
 def _quoted_if_broken(representer: Any, text: str) -> Any:

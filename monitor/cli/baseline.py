@@ -26,19 +26,16 @@ def add(
     reading: ReadOptions,
 ) -> None:
     """Learn a baseline after retraining. Your edits and the history stay."""
-    from filters.records import Records
     from monitor.cli.output import progress_bar, say, show_table
     from monitor.cli.workspace import Workspace
     from monitor.setup import changes
-    from monitor.sources.files import expecting
-    from monitor.sources.tables import read_table
+    from monitor.setup.reference import read_model_reference
 
     workspace = Workspace(config, model)
     settings = workspace.settings
-    reading = expecting(reading, settings.columns, settings.assumptions)
     with progress_bar("Learning the baseline"):
-        records = Records.from_frame(read_table(reference, reading))
-        truth = Records.from_frame(read_table(ground_truth, reading)) if ground_truth else None
+        records = read_model_reference(reference, reading, settings)
+        truth = read_model_reference(ground_truth, reading, settings) if ground_truth else None
         change = changes.retrain(workspace.project, workspace.name, records, truth, weight, version)
     say(f"Added the baseline of version '{change.version}'.", "bold")
     show_table("What changed", ["", "Before", "Now"], change.differences)

@@ -42,6 +42,12 @@ def init(
     prediction: Annotated[str | None, _column("The model's answer.")] = None,
     confidence: Annotated[str | None, _column("The chance of the predicted class.")] = None,
     score: Annotated[str | None, _column("The chance of the positive class.")] = None,
+    probabilities: Annotated[
+        str | None, _column("Each class's chance: a column of lists or objects, or a prefix such as 'p_*'.")
+    ] = None,
+    classes: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The classes, in the order of such a list.")
+    ] = None,
     record_id: Annotated[str | None, _column("What labels find their record by.", "--id")] = None,
     time: Annotated[str | None, _column("When the prediction was made.")] = None,
     version_column: Annotated[str | None, _column("Which version of the model made it.")] = None,
@@ -78,15 +84,13 @@ def init(
     _refuse_to_overwrite(config, model, force)
 
     from filters.image.settings import ImageSettings
-
-    from filters.records import Records
     from filters.settings import Columns
     from filters.text.settings import TextSettings
     from monitor import baseline, settings_file
     from monitor.cli.output import progress_bar
     from monitor.setup.learning import Lesson, learn
+    from monitor.setup.reference import Chances, read_reference
     from monitor.setup.roles import USUAL_NAMES, complete_roles, named_columns, require_columns, version_of
-    from monitor.sources.tables import read_table
 
     given = Columns(
         id=record_id,
@@ -101,16 +105,18 @@ def init(
     unrespelt = [record_id or USUAL_NAMES["id"][0], version_column, *(text or ()), *(image or ())]
     reading = reading.expecting(roles, text=unrespelt, time=time)
     with progress_bar("Learning the baseline"):
-        records = Records.from_frame(read_table(reference, reading))
+        records = read_reference(reference, reading, [*roles, probabilities])
+        chances = Chances.of(records, probabilities, classes, given)
+        records, given = chances.completed(records), chances.roles
         require_columns(records, [*roles, weight], reference)
         text, image, ignore, sensitive, segment = (
             named_columns(records, names, reference) for names in (text, image, ignore, sensitive, segment)
         )
         columns, notes = complete_roles(records, given, [*text, *image, *ignore, *sensitive, *segment, weight or ""])
-        truth = Records.from_frame(read_table(ground_truth, reading)) if ground_truth else None
+        truth = read_reference(ground_truth, reading, roles) if ground_truth else None
         if truth is not None:
             require_columns(truth, [*text, *image], ground_truth)
-        not_inputs = {*ignore, weight, *(column for _, column in columns)}
+        not_inputs = {*ignore, weight, *chances.columns, *(column for _, column in columns)}
         gate_options = {"text": text, "image": image, "sensitive": sensitive} | {
             "text_settings": TextSettings(method=text_method, model_folder=text_model),
             "image_settings": ImageSettings(folder=image_folder) if image_folder else None,
@@ -123,6 +129,7 @@ def init(
         task=learned.task,
         columns=columns,
         segments=segment,
+        messages=chances.settings,
         version=version or version_of(records, columns) or FIRST_VERSION,
         baseline=baseline.save(learned.baseline, config.parent, model),
         assumptions=learned.assumptions,

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 STREAM = "label files"
 LISTED = 50
+MOST_EXPORTED = 100_000
 
 
 @reads_tables
@@ -86,6 +87,32 @@ def post_file(file: Path, reading: ReadOptions, intake: "Intake", judge: "Judge"
     if blank:
         remark(f"{blank:,} rows of {file} have no label, and were passed over.")
     return count
+
+
+def export(
+    out: Annotated[Path, typer.Argument(help="A table file, whose empty column `label` is for the answers.")],
+    label_studio: Annotated[
+        bool, typer.Option("--label-studio", help="Write tasks for Label Studio, as JSON.")
+    ] = False,
+    limit: Annotated[int, typer.Option(min=1, help="At most so many, the oldest first.")] = MOST_EXPORTED,
+    model: ModelName = None,
+    state: State = None,
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Write the records that the sampler picked and nobody has labelled, without their predictions."""
+    from monitor.cli.output import say
+    from monitor.cli.workspace import Workspace
+    from monitor.sources.label_queue import write_sheet, write_tasks
+    from monitor.store import kept
+
+    workspace = Workspace(config, model, state)
+    with workspace.store() as store, store.reading(workspace.name) as scope:
+        requests, waiting = kept.open_requests(scope, limit), kept.count_open_requests(scope)
+    if not requests:
+        say("No record waits for a label. Records are picked once accuracy.label_rate or labels_per_day is set.")
+        return
+    (write_tasks if label_studio else write_sheet)(workspace.model(), requests, out)
+    say(f"Wrote {len(requests):,} of {waiting:,} waiting records to {out}. Bring the answers in with `labels import`.")
 
 
 def unmatched(

@@ -9,7 +9,21 @@ from typing import Annotated
 import typer
 
 from filters.errors import InputError
-from monitor.cli import baseline, check, classifier, evaluate, demo, harvest, init, labels, replay, run, status, truth, unfit
+from monitor.cli import (
+    baseline,
+    check,
+    classifier,
+    demo,
+    evaluate,
+    harvest,
+    init,
+    labels,
+    replay,
+    run,
+    status,
+    truth,
+    unfit,
+)
 from monitor.cli.options import CONFIG_VARIABLE
 
 BAD_INPUT, FAILURE = 2, 3
@@ -32,6 +46,7 @@ app.command()(evaluate.evaluate)
 
 app.add_typer(labels_app := _group("Bring labels in, and hand records out for labelling."), name="labels")
 labels_app.command("import")(labels.import_labels)
+labels_app.command()(labels.export)
 labels_app.command()(labels.unmatched)
 
 app.add_typer(truth_app := _group("Work on the ground truth."), name="truth")

@@ -24,11 +24,11 @@ def interval(estimate: Estimate | None) -> str:
     return "" if estimate is None else f"{estimate.value:.4g} ({estimate.low:.4g} to {estimate.high:.4g})"
 
 
-def say_alarm(raised: RaisedAlarm) -> None:
+def say_alarm(raised: RaisedAlarm, prefix: str = "") -> None:
     alarm = raised.alarm
     when = f"{iso(alarm.time)}, " if raised.timed else ""
     say(
-        f"{alarm.kind} {alarm.state} ({when}record {alarm.record:,}{', history' * raised.history})",
+        f"{prefix}{alarm.kind} {alarm.state} ({when}record {alarm.record:,}{', history' * raised.history})",
         STEP_STYLES[alarm.state],
     )
     say(f"  {alarm.message}")

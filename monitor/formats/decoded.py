@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from filters.arrays import Integers
+from filters.verdicts import Reason
 
 if TYPE_CHECKING:  # `status` has no need of polars, which is slow to load
     from filters.records import Records
 
-Headers = Sequence[tuple[str, bytes]]
+Headers = Sequence[tuple[str, bytes | None]]
 
 
 class NotNowError(Exception):
@@ -30,9 +31,15 @@ class Decoded:
     message: Integers  # which message each row came from
     content: Callable[[int], bytes]  # the row as it was sent; JSON, unless it is unreadable
     faults: dict[int, str] = field(default_factory=dict)  # why a row is unreadable
-    names: Sequence[str] = ()  # the fields that the first readable row had, asked for or not
+    names: Sequence[str] = ()  # the fields that the first readable row had
     tombstones: int = 0
+    # For a row that comes back from the store without its sensitive fields: the reasons that cannot be found again.
+    settled: dict[int, list[Reason]] = field(default_factory=dict)
 
 
 class Decoder(Protocol):
     def decode(self, messages: Messages) -> Decoded: ...
+
+    def complete(self, table: "Records") -> "Records":
+        """A table's columns, and those that lie nested in them or follow from them."""
+        ...

@@ -9,7 +9,9 @@ import numpy as np
 
 from filters.records import Column, Records
 from monitor.formats.decoded import Decoded, Messages
-from monitor.formats.json_text import LARGEST_MESSAGE, UnreadableError, read_json
+from monitor.formats.json_text import UnreadableError, as_object, read_json, refuse_past_limits
+
+SMALL_MESSAGE = 2_048  # bytes: too few to do harm, so they are not measured against the limits
 
 
 class FlatJson:
@@ -27,7 +29,9 @@ class FlatJson:
         rows, faults = [], {}
         for row, value in enumerate(present):
             try:
-                rows.append(self._decode(value) if len(value) <= LARGEST_MESSAGE else self._read_slowly(value))
+                if len(value) > SMALL_MESSAGE:
+                    refuse_past_limits(value)
+                rows.append(self._decode(value))
             except (ValueError, RecursionError):
                 try:
                     rows.append(self._read_slowly(value))
@@ -42,11 +46,11 @@ class FlatJson:
         first = next((value for row, value in enumerate(present) if row not in faults), b"{}")
         return Decoded(Records(columns, len(rows)), places, present.__getitem__, faults, _names(first), tombstones)
 
+    def complete(self, table: Records) -> Records:
+        return table
+
     def _read_slowly(self, message: bytes) -> msgspec.Struct:
-        document = read_json(message)
-        if not isinstance(document, dict):
-            raise UnreadableError("the message is JSON, but not an object")
-        return self._row(*map(document.get, self._columns))
+        return self._row(*map(as_object(read_json(message)).get, self._columns))
 
 
 def _names(message: bytes) -> list[str]:

@@ -7,8 +7,10 @@ import polars as pl
 from filters.records import Records
 from filters.settings import Columns
 from monitor.formats.decoded import Decoded
+from monitor.formats.label_shapes import EXPORTED_ID
 
 ORIGINS = ("given", "complaint", "harvest", "ruling")
+SAMPLED_ORIGINS = ("given", "ruling")
 NO_LABEL = "there is no label"
 
 
@@ -19,25 +21,22 @@ class Labels:
 
 
 def label_columns(roles: Columns) -> list[str]:
-    """A label's id and value may also go by the names that they have in the reference."""
-    return list(dict.fromkeys(filter(None, ["id", "label", "labeller", "origin", "skipped", roles.id, roles.label])))
+    return list(dict.fromkeys(name for names in _names(roles).values() for name in names if name))
 
 
 def read_labels(decoded: Decoded, roles: Columns) -> Labels:
-    def text(name: str, alias: str | None = None) -> pl.Series:
-        return _text(decoded.records, alias if alias and decoded.records.has_any(alias) else name).alias(name)
-
-    skipped = text("skipped").is_in(["true", "1"]).fill_null(False)
+    text = {part: _first_given(decoded.records, names).alias(part) for part, names in _names(roles).items()}
+    skipped = text["skipped"].is_in(["true", "1"]).fill_null(False)
     rows = pl.DataFrame(
         [
-            text("id", roles.id),
-            text("labeller").fill_null(""),
-            text("label", None if decoded.records.has_any("label") else roles.label).set(skipped, None),
-            text("origin").fill_null(ORIGINS[0]),
+            text["id"],
+            text["labeller"].fill_null(""),
+            text["label"].set(skipped, None),
+            text["origin"].fill_null(ORIGINS[0]),
         ]
     )
     checks = {
-        f"the origin must be one of {', '.join(ORIGINS)}": ~rows["origin"].is_in(ORIGINS),
+        f"label_origin must be one of {', '.join(ORIGINS)}": ~rows["origin"].is_in(ORIGINS),
         NO_LABEL: rows["label"].is_null() & ~skipped,
         "there is no id": rows["id"].is_null(),
     }
@@ -50,7 +49,20 @@ def as_label_text(texts: pl.Series) -> pl.Series:
     return texts.set(texts == "", None).str.replace_all("\0", "\N{REPLACEMENT CHARACTER}", literal=True)
 
 
-def _text(records: Records, name: str) -> pl.Series:
-    if not records.has_any(name):
-        return pl.Series(dtype=pl.String).clear(len(records))
-    return as_label_text(pl.Series(records.texts(name), dtype=pl.String))
+def _names(roles: Columns) -> dict[str, tuple[str | None, ...]]:
+    """The names that each part of a label may go by: its own, the reference's and Label Studio's."""
+    return {
+        "id": (EXPORTED_ID, roles.id, "id"),
+        "label": ("label", roles.label),
+        "labeller": ("labeller", "annotator"),
+        "origin": ("label_origin",),
+        "skipped": ("skipped",),
+    }
+
+
+def _first_given(records: Records, names: tuple[str | None, ...]) -> pl.Series:
+    texts = pl.Series(dtype=pl.String).clear(len(records))
+    for name in dict.fromkeys(names):
+        if name and name in records.columns and records.has_any(name):
+            texts = texts.zip_with(texts.is_not_null(), as_label_text(pl.Series(records.texts(name), dtype=pl.String)))
+    return texts

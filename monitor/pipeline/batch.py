@@ -15,7 +15,7 @@ from monitor.store.scope import storable
 from monitor.store.streams import Stream
 
 CLOCK_SKEW = HOUR  # how far a record's time may be ahead of the wall clock, or behind the records before it
-ROW_BITS = 24
+ROW_BITS = 28
 
 
 class Batch:

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 from msgspec import field
 
+from filters.errors import InputError
 from monitor.accuracy.tally import Tally
-from monitor.accuracy.tracker import Tracker, TrackerState
+from monitor.accuracy.tracker import TrackerState
 from monitor.alarms import Alarm, Kind
 from monitor.events import Event, RaisedAlarm, Window
 from monitor.pipeline import joining
@@ -52,20 +53,12 @@ class Hearing:
     """The stored state, in memory. It is only as good as the transaction that last saved it."""
 
     def __init__(self, model: Model, scope: Scope) -> None:
-        settings = model.settings
         self.scope, self.state = scope, judgements.state(scope, JudgeState) or JudgeState()
         self._stored = ByWindow(schema.windows, Window, scope), ByWindow(schema.tallies, Tally, scope)
-        self._windows = Windows(settings.window, self.state.window, self._stored[0])
+        self._windows = Windows(model.settings.window, self.state.window, self._stored[0])
         self._versions = Versions(model, self.state.versions)
         self._board = AlarmBoard(self.state.alarms)
-        self._tracker = Tracker(
-            {version: baseline.accuracy for version, baseline in model.baselines.items()},
-            settings.accuracy,
-            segments=settings.segments,
-            false_alarms_per_year=settings.false_alarms_per_year,
-            state=self.state.tracker,
-            tallies=self._stored[1],
-        )
+        self._tracker = model.tracker(self.state.tracker, self._stored[1])
 
     def resume(self, scope: Scope) -> None:
         self.scope = self._stored[0].scope = self._stored[1].scope = scope
@@ -84,6 +77,9 @@ class Hearing:
     def retire_versions(self) -> list[Event]:
         at = self.state.records, self.state.time
         retired = list(self._versions.retire(*at))
+        for version, _ in retired:
+            if version not in self.state.versions:
+                self._tracker.retire(version)
         return self._announce([step for version, why in retired for step in self._board.endings(version, why, *at)])
 
     def read(self, block: Block) -> list[Event]:
@@ -193,7 +189,7 @@ class Hearing:
         """A check that fails is shown as failed, and does not stop the others."""
         try:
             yield
-        except UNAVAILABLE:
+        except (*UNAVAILABLE, InputError):
             raise
         except Exception as error:
             why = f"{type(error).__name__}: {error}"

@@ -1,6 +1,9 @@
 """The one transaction: a batch's records, its unfit log, its picks and its source's position are stored together."""
 
 import logging
+import math
+from contextlib import nullcontext
+from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -11,15 +14,17 @@ from filters.arrays import Floats, Mask
 from monitor.accuracy.sampler import Sampler, SamplerState
 from monitor.durations import HOUR
 from monitor.events import Event
+from monitor.formats.decoded import Decoded
 from monitor.formats.labels import Labels, as_label_text
 from monitor.ids import hash_id
+from monitor.pipeline import pairing
 from monitor.pipeline.batch import Batch
 from monitor.pipeline.clock import Clock
-from monitor.pipeline.delivery import Delivery
+from monitor.pipeline.delivery import Delivery, StaleError
 from monitor.pipeline.keeping import keep_novel, keep_requests, keep_sample, keep_unfit
 from monitor.pipeline.mismatch import column_notes
 from monitor.pipeline.model import Model, Screened
-from monitor.store import blocks, labels, streams
+from monitor.store import blocks, halves, labels, streams
 from monitor.store.blocks import Block
 from monitor.store.database import Store
 from monitor.store.scope import Scope
@@ -27,6 +32,7 @@ from monitor.store.streams import Totals
 
 HISTORY_AGE = HOUR  # an older record in a backlog is not worth a label
 MOST_NOTES = 10
+UNPAIRED = "unpaired"  # the stream of events that waited in vain
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +47,22 @@ class Intake:
         self.model, self.store = model, store
         self._said: set[str] = set()
 
+    def screen(self, decoded: Decoded) -> Screened:
+        """The slow part, which needs no lock."""
+        if not self.model.settings.messages.come_in_halves:
+            return self.model.screen(decoded)
+        with self.store.reading(self.model.name) as scope:
+            whole, exchange = pairing.pair(self.model, scope, decoded)
+        return replace(self.model.screen(whole), exchange=exchange)
+
+    def take_unpaired(self, waited_seconds: float) -> tuple[Totals, list[Event]]:
+        """Store some of the events whose other half has not come in this time, as unfit records."""
+        with self.store.reading(self.model.name) as scope:
+            alone, exchange = pairing.give_up(self.model, scope, waited_seconds)
+        if not exchange.taken:
+            return Totals(), []
+        return self.take(replace(self.model.screen(alone), exchange=exchange), Delivery(UNPAIRED, len(exchange.taken)))
+
     def take(self, screened: Screened, delivery: Delivery) -> tuple[Totals, list[Event]]:
         """Store all of a batch, or raise and store none. Returns what it added, its unfit records and its picks."""
         events: list[Event] = []
@@ -48,6 +70,10 @@ class Intake:
         with self.store.writing(self.model.name) as scope:
             stream = delivery.claim(scope)
             state, clock = unpack(stream.state, _StreamState) if stream.state else _StreamState(), stream.clock
+            if screened.exchange:
+                if not halves.exchange(scope, screened.exchange):
+                    raise StaleError("another writer had the other half of a record")
+                clock = math.inf  # a stream of first halves has no time of its own, and must not hold the judge back
             if len(screened.block):
                 batch = Batch(self.model, screened, delivery, stream, state.clock, scope.now)
                 events = self._store(scope, batch, state)
@@ -60,8 +86,9 @@ class Intake:
         self._say_once(added.notes)
         return added, events
 
-    def take_labels(self, arrivals: Labels, delivery: Delivery) -> None:
-        with self.store.writing(self.model.name) as scope:
+    def take_labels(self, arrivals: Labels, delivery: Delivery, within: Scope | None = None) -> None:
+        """In a transaction of their own, or `within` the caller's."""
+        with nullcontext(within) if within else self.store.writing(self.model.name) as scope:
             stream = delivery.claim(scope)
             labels.post(scope, arrivals.rows)
             totals = stream.totals + Totals({"bad_labels": len(arrivals.faults)})

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from monitor.formats.labels import ORIGINS
+from monitor.formats.labels import ORIGINS, SAMPLED_ORIGINS
 from monitor.ids import hash_ids
 from monitor.store import kept, labels, ledger
 from monitor.store.scope import Scope
@@ -62,7 +62,11 @@ def join_late(scope: Scope, state: JoinState, arrivals: pl.DataFrame) -> LateLab
     # In the records' order: a file sorted by class would otherwise look like a burst of errors.
     new = matched.filter(in_time).sort("sequence", "serial")
     old = labels.given_for(scope, served["sequence"].to_numpy())
-    _keep(scope, new, new.select("sequence", "id_hash").join(served.select("sequence", "picked"), "sequence"))
+    _keep(
+        scope,
+        new,
+        new.select("sequence", "id_hash").join(served.select("sequence", "picked"), "sequence", maintain_order="left"),
+    )
     return LateLabels(served, old, new)
 
 
@@ -79,4 +83,6 @@ def _numbered(state: JoinState, arrivals: pl.DataFrame) -> pl.DataFrame:
 
 def _keep(scope: Scope, answers: pl.DataFrame, records: pl.DataFrame) -> None:
     labels.keep(scope, answers)
-    kept.mark_answered(scope, records["id_hash"].filter(records["picked"]).to_list())
+    # A harvested or volunteered label is no answer to the sampler's request.
+    asked = records.filter("picked", answers["origin"].is_in(SAMPLED_ORIGINS))
+    kept.mark_answered(scope, asked["id_hash"].to_list(), asked["sequence"].to_list())

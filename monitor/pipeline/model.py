@@ -1,10 +1,9 @@
 """One watched model, loaded: its settings, and a baseline and gate for each of its versions."""
 
-import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, MutableMapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,22 +13,22 @@ from filters.assumptions import Assumptions
 from filters.errors import InputError
 from filters.gate import Gate
 from filters.records import Records
-from filters.verdicts import Finding, Verdicts
+from filters.verdicts import Reason, Verdicts
 from monitor import baseline
+from monitor.accuracy.tally import Tally
+from monitor.accuracy.tracker import Tracker, TrackerState
 from monitor.config import ModelSettings
-from monitor.formats.decoded import Decoded, Decoder, Messages
-from monitor.formats.flat_json import FlatJson
-from monitor.formats.labels import label_columns
+from monitor.drift.watch import DriftWatch, WatchState
+from monitor.formats.choosing import decoders
+from monitor.formats.decoded import Decoded, Messages
+from monitor.pipeline.findings import READABLE, merged, mistyped_roles, overruled
+from monitor.pipeline.poison import despite_poison
 from monitor.pipeline.redaction import Redactor
 from monitor.store.blocks import Block
+from monitor.store.halves import Exchange
 from monitor.store.scope import storable
 
-READABLE = "readable"
 LONGEST_VERSION = 64
-
-Result = TypeVar("Result")
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,7 @@ class Screened:
     verdicts: Verdicts
     block: Block
     novel: Mask  # worth a place in the harvest's pool
+    exchange: Exchange | None = None  # where records come as separate events
 
 
 class _Part(NamedTuple):
@@ -72,31 +72,65 @@ class Model:
         self.column_names = list(
             dict.fromkeys([*assumptions.columns_read, *learned_from, *roles, *filter(None, [oracle])])
         )
-        self.json = FlatJson(self.column_names)
-        self.decoder: Decoder = self.json
-        self.label_decoder: Decoder = FlatJson(label_columns(self.columns))
-        self.redactor = Redactor(assumptions, self.columns, oracle)
+        self.decoder, self._stored_decoder, self.label_decoder = decoders(
+            settings.messages, self.column_names, list(assumptions.fields), self.columns, folder
+        )
+        self.redactor = Redactor(assumptions, self.columns, settings.messages.paths, oracle)
+
+    def drift_watch(self, version: str, state: WatchState | None) -> DriftWatch:
+        """Versions that may serve side by side share the model's budget of false alarms."""
+        settings = self.settings
+        budget = settings.false_alarms_per_year / (len(self.baselines) if self.columns.version else 1)
+        return DriftWatch(
+            self.baselines[version].drift,
+            settings.drift,
+            version=version,
+            segments=settings.segments,
+            false_alarms_per_year=budget,
+            state=state,
+        )
+
+    def tracker(self, state: TrackerState | None, tallies: MutableMapping[int, Tally]) -> Tracker:
+        return Tracker(
+            {version: learned.accuracy for version, learned in self.baselines.items()},
+            self.settings.accuracy,
+            segments=self.settings.segments,
+            false_alarms_per_year=self.settings.false_alarms_per_year,
+            state=state,
+            tallies=tallies,
+        )
+
+    def refuse_unfitting_settings(self) -> None:
+        """Raise now what the judge would raise later, such as a segment that the baseline does not know."""
+        self.drift_watch(self.settings.newest_version, None)
+        self.tracker(None, {})
 
     def reread(self, contents: Sequence[bytes]) -> Decoded:
         """Records from the content that the store has kept of them."""
-        return self.json.decode(Messages(contents))
+        return self._stored_decoder.decode(Messages(contents))
+
+    def questions(self, contents: Sequence[bytes]) -> list[dict[str, Any]]:
+        """Stored records as a labeller should see them: their inputs, and nothing that gives the prediction away."""
+        records, assumptions = self.reread(contents).records, self.settings.assumptions
+        names = [name for name in assumptions.fields if name not in assumptions.sensitive]
+        return [{name: records.columns[name][row] for name in names} for row in range(len(records))]
 
     def check(self, decoded: Decoded) -> Verdicts:
         """The filter alone."""
         if not len(decoded.records):
             return Verdicts(0, [], np.zeros(0))
-        return _despite_poison(lambda batch: _merged(list(self._parts(batch)), len(batch.records)), decoded)
+        return despite_poison(lambda batch: _verdicts(list(self._parts(batch))), decoded)
 
     def screen(self, decoded: Decoded) -> Screened:
         """The filter, and what drift and accuracy need to know of each record."""
         if not len(decoded.records):
             nothing = Block(pl.DataFrame(), np.zeros((0, 0), np.uint8))
             return Screened(decoded, self.check(decoded), nothing, np.zeros(0, bool))
-        return _despite_poison(self._screen, decoded)
+        return despite_poison(self._screen, decoded)
 
     def _screen(self, decoded: Decoded) -> Screened:
         records, parts = decoded.records, list(self._parts(decoded))
-        verdicts, described, novel = _merged(parts, len(records)), [], np.zeros(len(records), bool)
+        verdicts, described, novel = _verdicts(parts), [], np.zeros(len(records), bool)
         for version, rows, its_records, its_verdicts in parts:
             learned = self.baselines[version]
             frame = learned.accuracy.describe(its_records, self.columns, its_verdicts)
@@ -134,33 +168,21 @@ class Model:
         for place in np.flatnonzero(np.bincount(chosen)).tolist():
             rows = np.flatnonzero(chosen == place)
             some = records if len(rows) == len(records) else records.take(rows)
-            verdicts = self.gates[versions[place]].judge(some)
-            verdicts = replace(verdicts, findings=[*verdicts.findings, *self._mistyped_roles(some)])
-            yield _Part(versions[place], rows, some, self._with_faults(verdicts, rows, decoded.faults))
+            yield _Part(versions[place], rows, some, self._judge(self.gates[versions[place]], some, rows, decoded))
 
-    def _mistyped_roles(self, records: Records) -> Iterator[Finding]:
-        def finding(column: str, broken: Mask, expected: str) -> Finding:
-            return Finding("type", column, np.flatnonzero(broken), lambda _: f"{column} is not {expected}")
+    def _judge(self, gate: Gate, records: Records, rows: Integers, decoded: Decoded) -> Verdicts:
+        """`records` are these `rows` of the batch."""
 
-        roles, findings = self.columns, []
-        if roles.time and roles.time in records.columns:
-            expected = "a time in ISO 8601, or in epoch seconds or milliseconds"
-            findings.append(finding(roles.time, records.instants(roles.time).unreadable, expected))
-        for column in (roles.confidence, roles.score, roles.prediction if self.settings.task == "regression" else None):
-            if column and column in records.columns:
-                numbers = records.numbers(column)
-                findings.append(finding(column, numbers.unreadable | np.isinf(numbers.values), "a finite number"))
-        return (finding for finding in findings if len(finding.rows))
+        def here(reasons: dict[int, list[Reason]]) -> dict[int, list[Reason]]:
+            places = np.flatnonzero(np.isin(rows, list(reasons))).tolist() if reasons else []
+            return {place: reasons[rows[place]] for place in places}
 
-    def _with_faults(self, verdicts: Verdicts, rows: Integers, faults: dict[int, str]) -> Verdicts:
-        """An unreadable message has one reason, and not one for each field that it seems to lack."""
-        if not faults:
-            return verdicts
-        unreadable = np.isin(rows, list(faults))
-        findings = [replace(finding, rows=finding.rows[~unreadable[finding.rows]]) for finding in verdicts.findings]
-        findings.append(
-            Finding(READABLE, None, np.flatnonzero(unreadable), lambda row: self.redactor.fault(faults[rows[row]]))
-        )
+        verdicts, sensitive = gate.judge(records), self.settings.assumptions.sensitive
+        findings = [*verdicts.findings, *mistyped_roles(records, self.settings)]
+        findings = overruled(findings, here(decoded.settled), lambda finding: finding.field in sensitive)
+        # An unreadable message has one reason, and not one for each field that it seems to lack.
+        faults = {row: [Reason(READABLE, None, self.redactor.fault(why))] for row, why in decoded.faults.items()}
+        findings = overruled(findings, here(faults), lambda _: True)
         return replace(verdicts, findings=[finding for finding in findings if len(finding.rows)])
 
 
@@ -173,40 +195,5 @@ def _repeated(name: str, text: str, count: int) -> pl.Series:
     return pl.Series(name, [text]).new_from_index(0, count)
 
 
-def _merged(parts: list[_Part], size: int) -> Verdicts:
-    if len(parts) == 1:
-        return parts[0].verdicts
-
-    def placed(finding: Finding, rows: Integers) -> Finding:
-        return replace(
-            finding, rows=rows[finding.rows], explain=lambda row: finding.explain(int(rows.searchsorted(row)))
-        )
-
-    novelty = np.zeros(size)
-    for part in parts:
-        novelty[part.rows] = part.verdicts.novelty
-    return Verdicts(size, [placed(finding, part.rows) for part in parts for finding in part.verdicts.findings], novelty)
-
-
-def _despite_poison(work: Callable[[Decoded], Result], decoded: Decoded) -> Result:
-    """A record that makes the work fail becomes unreadable, so that it cannot block its partition for ever."""
-    try:
-        return work(decoded)
-    except Exception as error:
-        culprits = dict(_culprits(work, decoded.records, np.arange(len(decoded.records))))
-        log.error(
-            "%d records could not be checked (%s). They are logged as unfit.", len(culprits), type(error).__name__
-        )
-    rows = [{} if row in culprits else decoded.records.row(row) for row in range(len(decoded.records))]
-    return work(replace(decoded, records=Records.from_rows(rows), faults=decoded.faults | culprits))
-
-
-def _culprits(work: Callable[[Decoded], object], records: Records, rows: Integers) -> Iterator[tuple[int, str]]:
-    try:
-        work(Decoded(records.take(rows), rows, bytes))
-    except Exception as error:
-        if len(rows) == 1:
-            yield int(rows[0]), f"the record could not be checked: {type(error).__name__}: {error}"
-        else:
-            for half in np.array_split(rows, 2):
-                yield from _culprits(work, records, half)
+def _verdicts(parts: list[_Part]) -> Verdicts:
+    return merged([(part.rows, part.verdicts) for part in parts], sum(len(part.rows) for part in parts))

@@ -1,22 +1,25 @@
 """Checking logged records again, after a rule has changed."""
 
-from msgspec.structs import replace
+import dataclasses
 
-from filters.verdicts import Reason
+import msgspec
+
 from monitor.events import UnfitRecord
-from monitor.pipeline.model import READABLE, Model
+from monitor.pipeline.findings import READABLE
+from monitor.pipeline.model import Model
 
 
 def recheck(model: Model, entries: list[UnfitRecord]) -> list[UnfitRecord]:
     """Each entry with today's reasons. What was not stored, such as a sensitive field, keeps its verdict."""
-    reasons = model.check(model.reread([entry.content for entry in entries])).reasons
-    unstored = model.settings.assumptions.sensitive
-
-    def today(earlier: list[Reason], now: list[Reason]) -> list[Reason]:
-        if earlier[0].assumption == READABLE:
-            return earlier
-        return [reason for reason in now if reason.field not in unstored] + [
-            reason for reason in earlier if reason.field in unstored
-        ]
-
-    return [replace(entry, reasons=today(entry.reasons, reasons.get(row, []))) for row, entry in enumerate(entries)]
+    sensitive = model.settings.assumptions.sensitive
+    settled = {
+        row: [reason for reason in entry.reasons if reason.field in sensitive] for row, entry in enumerate(entries)
+    }
+    stored = dataclasses.replace(model.reread([entry.content for entry in entries]), settled=settled)
+    reasons = model.check(stored).reasons
+    return [
+        entry
+        if entry.reasons[0].assumption == READABLE
+        else msgspec.structs.replace(entry, reasons=reasons.get(row, []))
+        for row, entry in enumerate(entries)
+    ]

@@ -1,5 +1,6 @@
 """What of a record may be written down."""
 
+from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any
 
@@ -9,15 +10,24 @@ from filters.assumptions import Assumptions
 from filters.privacy import holds_card, mask_cards
 from filters.settings import Columns
 from monitor.formats.decoded import Decoded
-from monitor.formats.json_text import LARGEST_MESSAGE, read_json
+from monitor.formats.json_text import LARGEST_MESSAGE, read_json, write_json
+from monitor.formats.layout import steps
 
 KEPT_OF_OVERSIZED = 2**16
 
 
 class Redactor:
-    def __init__(self, assumptions: Assumptions, columns: Columns, oracle: str | None) -> None:
+    def __init__(
+        self, assumptions: Assumptions, columns: Columns, paths: Mapping[str, str], oracle: str | None
+    ) -> None:
         self._is_sensitive = bool(assumptions.sensitive)
         self._hidden = {*assumptions.sensitive, *filter(None, [oracle])}
+        # In a table, a nested field is also inside the column that holds its object.
+        self._hidden |= (
+            {top for name in self._hidden for top in steps(paths.get(name, name))[:1]}
+            - {*assumptions.fields}
+            - {column for _, column in columns}
+        )
         self._masks_cards = assumptions.mask_cards
         self._unmasked = {columns.id, *assumptions.of_type("image")}  # where digits only look like a card's
 
@@ -26,10 +36,8 @@ class Redactor:
         if row in decoded.faults:
             return self._unreadable(decoded.content(row))
         if self._hidden:
-            shown = {name: value for name, value in decoded.records.row(row).items() if name not in self._hidden}
-            content = msgspec.json.encode(shown, enc_hook=str)
-        else:
-            content = decoded.content(row)
+            return write_json(self.values(decoded.records.row(row)))
+        content = decoded.content(row)
         if not self._masks_cards or not (b"\\u" in content or holds_card(content.decode(errors="replace"))):
             return content
         try:
@@ -37,7 +45,11 @@ class Redactor:
         except ValueError:  # the fault is in a field that the model does not read
             return self._unreadable(content)
         masked = self._masked(document)
-        return content if masked == document else msgspec.json.encode(masked)
+        return content if masked == document else write_json(masked)
+
+    def values(self, record: dict[str, Any]) -> dict[str, Any]:
+        shown = {name: value for name, value in record.items() if name not in self._hidden}
+        return self._masked(shown) if self._masks_cards else shown
 
     def fault(self, message: str) -> str:
         """A fault's message, which may quote the record after its first colon."""

@@ -65,8 +65,8 @@ class Versions:
             if not (watch := self._watch(version)):
                 continue
             # Records that were binned by an earlier baseline cannot be compared with this one.
-            rows = (its_own & (records["baseline"] == state.baseline)).to_numpy()
-            if rows.any():
+            rows = np.flatnonzero(its_own & (records["baseline"] == state.baseline))
+            if len(rows):
                 its_codes = codes[rows, : self._model.baselines[version].drift.width]
                 alarms += watch.update(its_codes, clock[rows], sequence[rows], timed, loss[rows])
                 state.watch = watch.state
@@ -105,15 +105,7 @@ class Versions:
         settings, state = self._model.settings, self.states[version]
         if version in self._model.baselines and version not in self._watches:
             state.baseline = settings.baselines[version]
-            self._watches[version] = DriftWatch(
-                self._model.baselines[version].drift,
-                settings.drift,
-                version=version,
-                segments=settings.segments,
-                false_alarms_per_year=settings.false_alarms_per_year
-                / (len(settings.baselines) if settings.columns.version else 1),
-                state=state.watch,
-            )
+            self._watches[version] = self._model.drift_watch(version, state.watch)
         return self._watches.get(version)
 
 

@@ -30,7 +30,7 @@ def decoded_batches(
     count = 0
     for rows, done, broken in read_batches(path, options, ROWS_A_BATCH):
         yield (
-            decode_frame(rows, broken) if isinstance(rows, pl.DataFrame) else decoder.decode(Messages(rows)),
+            decode_frame(rows, broken, decoder) if isinstance(rows, pl.DataFrame) else decoder.decode(Messages(rows)),
             len(rows),
         )
         count += len(rows)

@@ -78,7 +78,7 @@ samples = _table(
 novel = _table(
     "novel",
     _key("fingerprint"),
-    *_columns(novelty=Double, repeats=BigInteger),
+    *_columns(novelty=Double, repeats=BigInteger, held_until=Double),
     *_record_columns(),
     Index("novel_by_novelty", "model", "novelty"),
 )
@@ -86,11 +86,20 @@ novel = _table(
 requests = _table(
     "requests",
     _key("key"),
-    *_columns(probability=Double, published=Boolean, answered=Boolean),
+    *_columns(probability=Double, published=Boolean, answered=Boolean, sequence=BigInteger, standing=Text),
     *_record_columns(),
     Index("requests_by_id", "model", "id_hash"),
     Index("requests_by_answered", "model", "answered", "key"),
+    Index("requests_by_sequence", "model", "sequence"),
+    Index("requests_by_standing", "model", "standing", "key"),
     Index("requests_by_published", "model", "published", "key"),
+)
+
+halves = _table(
+    "halves",
+    _key("id_hash"),
+    *_columns(stored_at=Double, data=LargeBinary),
+    Index("halves_by_age", "model", "stored_at"),
 )
 
 # Written by the judge, under the lock on its model's row in `judges`.
@@ -117,3 +126,32 @@ tallies = _table("tallies", _key("number"), *_columns(stored_at=Double, data=Lar
 alarms = _queue("alarms", *_columns(stored_at=Double, data=LargeBinary))
 
 traces = _queue("traces", *_columns(baseline=Text, clock=Double, stored_at=Double, data=LargeBinary))
+
+# Written for people, under the lock on the stream `labelling`. Retention deletes none of it.
+
+examples = _queue(
+    "examples",
+    *_columns(source=Text, key=BigInteger, fingerprint=BigInteger, novelty=Double, repeats=BigInteger),
+    *_columns(id=Text, time=Double, version=Text, content=LargeBinary),
+    *_columns(outcome=Text, label=Text, labeller=Text, method=Text, decided_at=Double),
+    *_columns(entered_in=Integer, left_in=Integer),
+    Index("examples_by_key", "model", "key"),
+    Index("examples_by_fingerprint", "model", "fingerprint", "left_in"),
+    Index("examples_by_source", "model", "source", "left_in", "time"),
+    Index("examples_by_version", "model", "entered_in", "left_in", "outcome"),
+)
+
+truth_versions = _table("truth_versions", _key("number"), *_columns(closed_at=Double, closed_by=Text))
+
+tasks = _queue(
+    "tasks",
+    *_columns(purpose=Text, key=BigInteger, holder=Text, leased_until=Double, done=Boolean),
+    *_columns(label=Text, answered_at=Double, agreed=Boolean),
+    Index("tasks_by_key", "model", "key"),
+    Index("tasks_by_done", "model", "done", "answered_at"),
+    Index("tasks_by_holder", "model", "holder", "answered_at"),
+)
+
+known_answers = _table("known_answers", _key("key"), *_columns(label=Text, content=LargeBinary))
+
+groupings = _table("groupings", _key("shown_by", Text), *_columns(data=LargeBinary))

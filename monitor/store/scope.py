@@ -43,13 +43,13 @@ class Scope:
         added = sql.insert(table).values(model=self.model, **values).returning(*table.primary_key)
         return self.value(added)
 
-    def insert_columns(self, table: sql.Table, columns: Mapping[str, Sequence[Any]], on_conflict: str = "") -> None:
-        """Add many rows. They go straight to the driver, which is three times as fast."""
+    def insert_columns(self, table: sql.Table, columns: Mapping[str, Sequence[Any]], on_conflict: str = "") -> int:
+        """Add many rows, and return how many went in. They go straight to the driver, which is three times as fast."""
         rows = list(zip([self.model] * len(next(iter(columns.values()))), *columns.values(), strict=True))
         mark = "?" if self.connection.dialect.paramstyle == "qmark" else "%s"
         names, marks = ", ".join(["model", *columns]), ", ".join([mark] * (len(columns) + 1))
-        if rows:
-            self.connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({marks}) {on_conflict}", rows)
+        statement = f"INSERT INTO {table.name} ({names}) VALUES ({marks}) {on_conflict}"
+        return self.connection.exec_driver_sql(statement, rows).rowcount if rows else 0
 
     def ensure(self, table: sql.Table, **values: Any) -> None:
         """Add the row unless its key is there."""

@@ -3,19 +3,14 @@
 from collections.abc import Callable
 
 import msgspec
-import numpy as np
 from fastapi import APIRouter, HTTPException, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from monitor.formats.decoded import Messages
-from monitor.pipeline.delivery import Delivery
 from monitor.report import Overview
 from monitor.service import Service, Watched
 from monitor.spelling import status_events, verdict_events
 from monitor.web.bodies import as_messages, read_body
-
-RECORDS_STREAM, LABELS_STREAM = "http", "http labels"
-FAULTS_SHOWN = 20
 
 
 def routes(service: Service) -> APIRouter:
@@ -59,19 +54,12 @@ def _require_room(service: Service, watched: Watched) -> None:
 
 
 def _take_records(watched: Watched, messages: Messages) -> object:
-    screened, count = watched.screen(messages), len(messages.values)
-    watched.take(screened, Delivery(RECORDS_STREAM, count, np.full(count, watched.intake.store.clock())))
-    records, fit = screened.verdicts.size, int(screened.verdicts.fit.sum())
-    return {"records": records, "fit": fit, "unfit": records - fit}
+    fit = watched.take_posted(messages).verdicts.fit
+    return {"records": len(fit), "fit": int(fit.sum()), "unfit": int((~fit).sum())}
 
 
 def _take_labels(watched: Watched, messages: Messages) -> object:
-    labels = watched.read_labels(messages)
-    if labels.faults:
-        faults = "; ".join(f"label {row + 1}: {fault}" for row, fault in sorted(labels.faults.items())[:FAULTS_SHOWN])
-        raise HTTPException(400, f"Nothing was stored. {faults}")
-    watched.take_labels(labels, Delivery(LABELS_STREAM, len(messages.values)))
-    return {"labels": labels.rows.height}
+    return {"labels": watched.take_posted_labels(messages).rows.height}
 
 
 def _check(watched: Watched, messages: Messages) -> object:

@@ -6,6 +6,7 @@ from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 
 from filters.errors import InputError
+from monitor.formats.decoded import NotNowError
 from monitor.service import Service
 from monitor.store.database import UNAVAILABLE
 from monitor.web import api, health
@@ -20,7 +21,7 @@ def make_app(service: Service, host: str) -> Guard:
     app.include_router(health.routes(service))
     app.include_router(api.routes(service))
     app.add_exception_handler(InputError, _bad_request)
-    for error in UNAVAILABLE:
+    for error in (*UNAVAILABLE, NotNowError):
         app.add_exception_handler(error, _unavailable)
     return Guard(app, host, token_of(service.project))
 
@@ -30,4 +31,4 @@ def _bad_request(_: Request, error: Exception) -> JSONResponse:
 
 
 def _unavailable(_: Request, __: Exception) -> JSONResponse:
-    return JSONResponse({"detail": "The store is unavailable. Try again."}, 503, {"Retry-After": "5"})
+    return JSONResponse({"detail": "The store or the schema registry is unavailable. Try again."}, 503, {"Retry-After": "5"})

@@ -32,6 +32,9 @@ async def read_body(request: Request) -> bytes:
 
 def as_messages(body: bytes, request: Request) -> Messages:
     """JSON lines, one object or an array. What is broken is left for the decoder, so that it reaches the unfit log."""
+    headers = [(name.decode("latin-1"), value) for name, value in request.headers.raw if name.startswith(b"ce-")]
+    if headers or body.startswith(b"\0"):  # one CloudEvent, or one Avro message
+        return Messages([body], [headers])
     body = body.removeprefix(b"\xef\xbb\xbf").strip()
     if not body:
         raise InputError("The body is empty. Send JSON lines, one object or an array.")

@@ -1,0 +1,1 @@
+"""Made-up businesses whose real scikit-learn models the daemon watches."""

@@ -1,0 +1,57 @@
+"""The decoders that a model's settings call for."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from filters.settings import Columns
+from monitor.formats.avro import Avro
+from monitor.formats.decoded import Decoder
+from monitor.formats.documents import Documents, Shape, one_row
+from monitor.formats.flat_json import FlatJson
+from monitor.formats.kserve import KServe
+from monitor.formats.label_shapes import LabelShapes
+from monitor.formats.labels import label_columns
+from monitor.formats.layout import Layout, steps
+from monitor.formats.many_rows import ManyRows
+from monitor.formats.probabilities import Probabilities
+from monitor.formats.settings import MessageSettings
+
+KSERVE_PROBABILITIES = "probabilities"
+
+
+class Decoders(NamedTuple):
+    records: Decoder
+    stored: Decoder  # for the content of one row, as the store keeps it
+    labels: Decoder
+
+
+def decoders(
+    settings: MessageSettings, columns: Sequence[str], inputs: Sequence[str], roles: Columns, folder: Path
+) -> Decoders:
+    """`columns` are all that the model reads, and `inputs` the order of a row that has no names."""
+    avro = Avro(settings.registry, folder) if settings.registry else None
+    label_layout = Layout(label_columns(roles), {str(name): path for name, path in settings.label_paths.items()})
+    label_paths = tuple(label_layout.paths[name] for name in ("label", roles.label) if name)
+    labels = Documents(label_layout, LabelShapes(label_paths), avro)
+
+    is_kserve = settings.format == "kserve"
+    source = settings.probabilities or (KSERVE_PROBABILITIES if is_kserve else None)
+    probabilities = Probabilities(source, settings.classes, roles) if source else None
+    layout = Layout([*columns, *(probabilities.columns if probabilities else ())], settings.paths)
+    is_flat = not (probabilities or settings.come_in_halves) and all(
+        path == (name,) for name, path in layout.paths.items()
+    )
+    stored = FlatJson(columns) if is_flat else Documents(layout, probabilities=probabilities)
+
+    inputs = settings.inputs or inputs
+    shape: Shape = one_row
+    if is_kserve:
+        shape = KServe(inputs, roles, source or "", {*layout.paths, *(path[0] for path in layout.paths.values())})
+    elif settings.rows:
+        shape = ManyRows(
+            steps(settings.rows), layout, inputs, roles, [name for name in (roles.prediction, source) if name]
+        )
+    return Decoders(
+        stored if shape is one_row and not avro else Documents(layout, shape, avro, probabilities), stored, labels
+    )
