@@ -90,13 +90,16 @@ class Monitor:
         self.tallies = {number: unpack(pack(tally), Tally) for number, tally in self.tallies.items()}
         self._start(unpack(pack(self.sampler.state), SamplerState), unpack(pack(self.tracker.state), TrackerState))
 
-    def describe(self, traffic):
+    def describe(self, traffic, at_once):
         """The next records as the tracker gets them, and their hidden `truth`."""
         records, verdicts = Records.from_frame(traffic), verdicts_of(traffic)
         sequence = self.served.height + 1 + np.arange(traffic.height)
         clock = sequence * DAY / self.per_day
         described = self.baseline.describe(records, self.columns, verdicts)
-        chance, picked = self.sampler.pick(described, verdicts.fit, clock)
+        truth = records.words("label").series()
+        suspicious = any(version.watch.suspicion.raised for version in self.tracker.state.versions.values())
+        oracle = (lambda rows: truth.gather(rows).to_list()) if at_once else None
+        chance, picked = self.sampler.pick(described, verdicts.fit, clock, suspicious, oracle)
         return described.with_columns(
             *(traffic[name].alias(f"segment:{name}") for name in self.segments),
             sequence=sequence,
@@ -107,13 +110,13 @@ class Monitor:
             fingerprint=traffic.get_column("fingerprint", default=pl.Series(sequence)).cast(pl.UInt32),
             chance=chance.astype(np.float32),
             picked=picked,
-            truth=records.words("label").series(),
+            truth=truth,
         )
 
     def run(self, traffic, labelled=None, *, batch=8_000):
         """Serve the traffic, with the labels of the picks at once, or else those of the rows in `labelled`."""
         for start in range(0, traffic.height, batch):
-            described = self.describe(traffic[start : start + batch])
+            described = self.describe(traffic[start : start + batch], at_once=labelled is None)
             self.served = pl.concat([self.served, described])
             answered = described["picked"] if labelled is None else pl.Series(labelled[start : start + batch])
             for piece in described.with_columns(answered=answered).partition_by("window"):

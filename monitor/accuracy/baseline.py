@@ -46,6 +46,7 @@ class AccuracyBaseline(Struct, kw_only=True):
     shares: Floats  # of the reference in each stratum, as if all records were fit and again as if none were
     labels: float  # how many equally weighted labels the reference is worth; with 0, `expected` is a guess
     metrics: Metrics
+    fields: list[str]  # of extracted objects
     class_shares: dict[str, float]  # by key
     commonest_input: float  # the share of the reference that its most repeated input makes up
     errors: ErrorShape | None

@@ -23,6 +23,7 @@ TRIMMED = 0.05  # of each tail of the states, so that a far-fetched one cannot m
 STATE_WORTH = 10.0  # units of information in one stratum that count as much as the state, which is only a sketch
 UNANSWERED_DOUBT = 0.25  # the standard deviation of the loss of unanswered requests, relative to answered ones
 UNCHECKED_DOUBT = 0.5  # of the logarithm of the loss, where the reference had no labels to check the confidence by
+TRACE = 1e-9
 LEAST_CASES = 0.5  # a ratio with a smaller denominator is undefined
 
 
@@ -83,8 +84,9 @@ class Pool:
 
     def fill(self, belief: Belief, stretch: Stretch, seed: int) -> None:
         steps = pooling.group(stretch.sums[:, :, self.strata], stretch.clocks, stretch.target, self.families[0].worth)
-        own, labelled = steps.sums[steps.target], steps.sums[:, LABELLED]
-        unlabelled, unanswered = np.maximum(own[SERVED] - own[LABELLED], 0), _unanswered_share(steps)
+        pieces, labelled, unanswered = steps.sums[steps.target], steps.sums[:, LABELLED], _unanswered_share(steps)
+        own, unknown = pieces.sum(0), np.maximum(pieces[:, SERVED] - pieces[:, LABELLED], 0)
+        unlabelled = unknown.sum(0)
         places, shared, separate = _draws(seed)
         belief.served[self.strata] = own[SERVED]
         for index, family in enumerate(self.families):
@@ -92,10 +94,16 @@ class Pool:
             # A bias is judged against the size that errors have now.
             unit = belief.lost[0, self.strata].sum() / (own[SERVED] @ self.expected) or 1 if row == ERROR else 1
             chances = pooling.posterior(family, labelled, steps.sums[:, row] / unit, steps.gaps, steps.target)
-            totals, strength = np.cumsum(chances), STATE_WORTH / family.worth
-            means = (strength * unit * family.means + own[row]) / (strength + own[LABELLED])
-            central = np.diff(np.clip(totals, TRIMMED, 1 - TRIMMED), prepend=TRIMMED) @ means / (1 - 2 * TRIMMED)
-            drawn = means[np.searchsorted(totals, places)]
+            totals, strength = np.cumsum(chances, 1), STATE_WORTH / family.worth
+            trimmed = np.diff(np.clip(totals, TRIMMED, 1 - TRIMMED), prepend=TRIMMED) / (1 - 2 * TRIMMED)
+            # What the state says of the unlabelled records, corrected by how far it misses the labelled ones.
+            weights = unit * (
+                (unknown + TRACE) / (unknown + TRACE).sum(0) - pieces[:, LABELLED] / (strength + own[LABELLED])
+            )
+            states = np.array([family.means[np.searchsorted(total, places)] for total in totals])
+            correction, least = own[row] / (strength + own[LABELLED]), -np.inf if row == ERROR else 0
+            central = np.maximum((weights * (trimmed @ family.means)).sum(0) + correction, least)
+            drawn = np.maximum(np.einsum("ps,pds->ds", weights, states) + correction, least)
             spread = np.sqrt(family.variance(drawn) * unlabelled * (1 + unlabelled / (strength + own[LABELLED])))
             doubt = UNANSWERED_DOUBT * unanswered * shared * (unit * self.expected if row == ERROR else drawn)
             draws = unlabelled * (drawn + doubt) + unit * spread * separate[:, self.strata]
@@ -142,7 +150,7 @@ class Estimator:
 def _unanswered_share(steps: pooling.Steps) -> float:
     """Of the requests for labels, in the target or else in all steps that have answers."""
     asked, labelled = steps.sums[:, ASKED].sum(1), steps.sums[:, LABELLED].sum(1)
-    rows = steps.target if labelled[steps.target] > 0 else labelled > 0
+    rows = steps.target if labelled[steps.target].any() else labelled > 0
     return float(np.maximum(asked - labelled, 0)[rows].sum() / max(asked[rows].sum(), 1))
 
 

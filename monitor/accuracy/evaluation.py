@@ -44,6 +44,13 @@ def evaluate(
     return measure(take(rows, np.isfinite(rows["loss"]) & (weights > 0)), scorer)
 
 
+def losses(records: Records, columns: Columns, task: Task) -> Floats:
+    """For each row, 1 or 0 for wrong or right, or the absolute error. It is NaN for a row that `evaluate` leaves out."""
+    return Scorer(task, learn_classes(records, columns, task, np.ones(len(records))), {}).score(records, columns)[
+        "loss"
+    ]
+
+
 def measure(rows: Table, scorer: Scorer) -> Evaluation:
     """The metrics of scored rows, each of which stands for `weight` records."""
     if not height(rows):

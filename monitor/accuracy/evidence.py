@@ -9,11 +9,11 @@ from monitor.accuracy.headline import METRICS, limits
 from monitor.accuracy.parts import Part, parts_of
 from monitor.accuracy.settings import AccuracySettings
 
-MOST_FROM_ONE_LABEL = 1.6  # so it takes at least six surprises in a row to raise an alarm
+MOST_FROM_ONE_LABEL = 2.0  # so that a few careless labels cannot raise an alarm
 LEAST_FROM_ONE_LABEL = -5.0
-CARELESS_LABELS, CARELESS_PART_OF_ERRORS = 0.005, 0.1
-REFERENCE_ERRORS = 1.0  # standard errors by which the reference is taken to have flattered the model
-DAMAGE_SIZES = np.array([0.9, 2.5])  # in typical changes
+CARELESS_LABELS, CARELESS_PART_OF_ERRORS = 0.003, 0.1
+REFERENCE_ERRORS = 0.7  # standard errors by which the reference is taken to have flattered the model
+DAMAGE_SIZES = np.array([0.6, 1.2, 2.4])  # in typical changes
 CLIPPED_ERRORS = 0.99  # the quantile of a regressor's errors beyond which one counts no more
 BETS = np.array([0.08, 0.18, 0.35, 0.7, 1.5, 4.0])
 
@@ -22,22 +22,22 @@ class ConceptEvidence:
     """The null is the calibration, with room for its own error and for careless labels. Unfit records say nothing."""
 
     def __init__(self, baseline: AccuracyBaseline, settings: AccuracySettings) -> None:
-        fixed, slopes = [], []
+        lines = []
         self._ceilings = np.ones(STRATA)
         for part in (part for part in parts_of(baseline, settings, trusted=True) if part.fit):
             if baseline.errors:
                 self._ceilings = baseline.expected * np.quantile(baseline.errors.sizes, CLIPPED_ERRORS)
-                lines = _growing_errors(part, baseline.errors)
+                own = _growing_errors(part, baseline.errors)
             else:
-                lines = _flipping_answers(part, settings.careless_labels)
-            for columns, line in zip((fixed, slopes), lines, strict=True):
-                columns.append(np.zeros((STRATA, len(line))))
-                columns[-1][part.strata] = line.T
-        self._fixed, self._slopes = np.hstack(fixed), np.hstack(slopes)
+                own = _flipping_answers(part, settings.careless_labels)
+            lines.append(np.zeros((2, len(own[0]), STRATA)))
+            lines[-1][:, :, part.strata] = own
+        self._fixed, self._slopes = np.hstack(lines).transpose(0, 2, 1).copy()
 
     def of(self, strata: Integers, losses: Floats) -> Floats:
         clipped = np.minimum(losses, self._ceilings[strata])[:, None]
-        return np.minimum(self._fixed[strata] + self._slopes[strata] * clipped, MOST_FROM_ONE_LABEL)
+        log_ratios: Floats = self._fixed[strata] + self._slopes[strata] * clipped
+        return np.minimum(log_ratios, MOST_FROM_ONE_LABEL)
 
 
 class DecayEvidence:
@@ -61,7 +61,8 @@ class DecayEvidence:
         records = mixes.sum(1, keepdims=True)
         usual = np.where(records, mixes @ self._usual / np.maximum(records, 1), self._usual[strata] * weights[:, None])
         returns = 1 + (surprise + usual)[:, :, None] * BETS
-        return np.log(np.clip(returns, *np.exp([LEAST_FROM_ONE_LABEL, MOST_FROM_ONE_LABEL]))).reshape(len(strata), -1)
+        log_ratios: Floats = np.log(np.clip(returns, *np.exp([LEAST_FROM_ONE_LABEL, MOST_FROM_ONE_LABEL])))
+        return log_ratios.reshape(len(strata), -1)
 
 
 def _flipping_answers(part: Part, careless: float | None) -> tuple[Floats, Floats]:

@@ -14,7 +14,7 @@ from monitor.accuracy.intervals import effective_count
 from monitor.accuracy.notes import baseline_notes
 from monitor.accuracy.scoring import Scorer, learn_classes, usable_numbers
 from monitor.accuracy.settings import Task
-from monitor.accuracy.table import take
+from monitor.accuracy.table import FIELD, prefixed, take
 
 MOST_NUMBERED_CLASSES = 20  # with more distinct numbers than this, fractions mean regression
 LEAST_ROWS_A_CLASS = 10  # and so do whole numbers that hardly repeat
@@ -84,6 +84,7 @@ def learn_accuracy(
         shares=shares,
         labels=labels,
         metrics=measure(take(rows | {"weight": weights, "confidence": _stated(clues, scorer)}, known), scorer).metrics,
+        fields=list(prefixed(rows, FIELD)),
         class_shares={key: float(counts[key] / weights.sum()) for key in scorer.classes.names if key in counts},
         commonest_input=float((repeats - 1) / len(reference)),
         errors=None if losses.binary else _shape(rows["error"][known] / expected[strata[known]], weights[known]),

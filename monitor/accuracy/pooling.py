@@ -19,6 +19,7 @@ TEMPERS = np.array([0.88, 0.08, 0.04])  # how common each is
 TEMPER_LASTS = 300.0
 UNITS_A_DAY = 0.5  # time passes even where labels are few
 LONGEST_STEP = 30.0  # a flood of labels does not make the world change faster
+MOST_PIECES, LEAST_PIECE = 4, 0.6  # into which the target is cut, and the information in each
 GROUP_ENDS = np.append(0, np.cumsum(0.5 * 1.25 ** np.arange(19)))  # labels are grouped by their distance
 LEAST_LOG_LIKELIHOOD = -60.0  # against the best state's; it keeps the products from underflow
 
@@ -26,40 +27,46 @@ LEAST_LOG_LIKELIHOOD = -60.0  # against the best state's; it keeps the products 
 class Steps(NamedTuple):
     sums: Floats  # [step, row, stratum]
     gaps: Floats  # the time from each step to the next
-    target: int
+    target: slice
 
 
-def group(sums: Floats, clocks: Floats, target: int, worth: float) -> Steps:
+def group(sums: Floats, clocks: Floats, target: range, worth: float) -> Steps:
     """Merge steps into groups that grow with their distance from the target, and drop those too far to matter."""
     information = sums[:, LABELLED].sum(1) * worth
-    earlier, later = _group_ends(information[:target][::-1]), _group_ends(information[target + 1 :])
-    edges = np.concatenate([target - earlier[::-1], [target, target + 1], target + 1 + later])
+    earlier, later = _group_ends(information[: target.start][::-1]), _group_ends(information[target.stop :])
+    # The state may change within the target, and so may the rate of labelling.
+    pieces = int(np.clip(information[target].sum() / LEAST_PIECE, 1, MOST_PIECES))
+    records = np.cumsum(sums[target, SERVED].sum(1))
+    cuts = np.unique(
+        np.r_[0, np.searchsorted(records, records[-1] * np.arange(1, pieces) / pieces, "right"), len(target)]
+    )
+    edges = np.concatenate([target.start - earlier[::-1], target.start + cuts, target.stop + later])
     grouped = np.add.reduceat(sums[: edges[-1]], edges[:-1])
     served, labelled = grouped[:, SERVED].sum(1), grouped[:, LABELLED].sum(1)
     density = labelled.sum() / (served[labelled > 0].sum() or 1)
     days = np.maximum(np.diff(clocks[np.maximum(edges - 1, 0)]), 0) / DAY
     lengths = np.minimum(served * density * worth, LONGEST_STEP) + days * UNITS_A_DAY
-    return Steps(grouped, (lengths[1:] + lengths[:-1]) / 2, len(earlier))
+    return Steps(grouped, (lengths[1:] + lengths[:-1]) / 2, slice(len(earlier), len(earlier) + len(cuts) - 1))
 
 
-def posterior(family: Family, labelled: Floats, lost: Floats, gaps: Floats, target: int) -> Floats:
-    """The chance of each state at the target step, from the labels before, in and after it."""
+def posterior(family: Family, labelled: Floats, lost: Floats, gaps: Floats, target: slice) -> Floats:
+    """The chance of each state at each step of the target, from the labels before, in and after it."""
     scores = lost @ family.natural.T - labelled @ family.offset.T
     likelihoods = np.exp(np.maximum(scores - scores.max(1, keepdims=True), LEAST_LOG_LIKELIHOOD))
     lasts = np.exp(-gaps / TEMPER_LASTS)[:, None, None]
     tempers = lasts * np.eye(len(TEMPERS)) + (1 - lasts) * TEMPERS[:, None]
     still = np.exp(-gaps[:, None, None] * CHANGE_RATES)
     stays, moves = tempers * still, tempers * (1 - still)
-    forward = np.outer(TEMPERS, family.start * likelihoods[0])
-    for step in range(target):
-        forward = (stays[step] @ forward + moves[step] @ forward @ family.changes) * likelihoods[step + 1]
-        forward /= forward.sum()
-    backward = np.ones_like(forward)
-    for step in reversed(range(target, len(gaps))):
-        backward *= likelihoods[step + 1] / backward.sum()
-        backward = stays[step].T @ backward + moves[step].T @ backward @ family.changes.T
-    chances: Floats = (forward * backward).sum(0)
-    return chances / chances.sum()
+    forward = [np.outer(TEMPERS, family.start * likelihoods[0])]
+    for step in range(target.stop - 1):
+        known = forward[-1] / forward[-1].sum()
+        forward.append((stays[step] @ known + moves[step] @ known @ family.changes) * likelihoods[step + 1])
+    backward = [np.ones_like(forward[0])]
+    for step in reversed(range(target.start, len(gaps))):
+        known = backward[-1] * (likelihoods[step + 1] / backward[-1].sum())
+        backward.append(stays[step].T @ known + moves[step].T @ known @ family.changes.T)
+    chances = np.multiply(forward[target], backward[::-1][: target.stop - target.start]).sum(1)
+    return np.divide(chances, chances.sum(1, keepdims=True), dtype=float)
 
 
 def _group_ends(information: Floats) -> Integers:

@@ -123,5 +123,6 @@ class AccuracyReport(Struct, frozen=True, kw_only=True):
     last_label_time: float | None  # the model's clock when the last usable label came
     recent: Evaluation  # of the latest labelled records, which reach further back than `metrics`
     diagnosis: Diagnosis | None  # when there is a drop
+    suspicious: bool = False  # recent labels hint at concept drift: the sampler should spend its reserve
     second_opinions: list[int]  # the sequence numbers of records whose only label is a surprise
     notes: list[str]

@@ -77,7 +77,7 @@ class Reporter:
             without_labels=self._metrics(picture.expected),
             records=int(sum(served.values())),
             baseline={name: known.value for name, known in watch.baseline.metrics.items()},
-            limits={**watch.decay.limits},
+            limits=dict(watch.decay.limits.items()),
             basis=picture.basis,
             provisional=open_window is not None and self._provisional(open_window),
             counts=replace(state.supply.counts),
@@ -87,6 +87,7 @@ class Reporter:
                 new_classes=list(state.supply.new_classes),
             ),
             diagnosis=self._diagnosis(main, picture, metrics, rows),
+            suspicious=any(version.watch.suspicion.raised for version in state.versions.values()),
             second_opinions=list(state.supply.second_opinions),
             notes=[],
         )

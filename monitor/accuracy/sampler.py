@@ -2,19 +2,32 @@
 
 A record is picked whenever the running sum of chances passes a whole number. That spreads the picks evenly over
 time and keeps to the budget far better than tossing a coin for each record would.
+
+A budget that is a share of the traffic is partly saved up, and spent when labels hint at concept drift: more labels
+then settle the matter sooner.
 """
+
+import math
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 from msgspec import Struct, field
 
 from filters.arrays import Floats, Integers, Mask
+from filters.records import Records
 from monitor.accuracy.baseline import FIT, STRATA, AccuracyBaseline
+from monitor.accuracy.evidence import ConceptEvidence
+from monitor.accuracy.scoring import ROLES, Scorer
+from monitor.accuracy.sequential import Suspicion
 from monitor.accuracy.settings import DAY, AccuracySettings
 
-UNIFORM_PART = 0.7  # of the budget; the rest goes where the outcome is least certain
+UNIFORM_PART = 0.9  # of the budget; the rest goes where the outcome is least certain
 UNIFORM_PART_IF_RARE = 0.5
-OVERDRAFT = 25  # labels that may be asked for ahead of the budget, as when the traffic turns harder
+SAVING, SURGE = 0.87, 4.0  # times the budget's rate, while the reserve fills and while it is spent
+LABELS_A_LOOK = 8  # at the budget's rate, between two looks at an oracle's answers
+OVERDRAFT = 45  # labels that may be asked for ahead of the budget, as when the traffic turns harder
 SHORTEST_BLOCK, LONGEST_BLOCK = 16, 4_096  # records between two revisions of the chances
 MIX_MEMORY = 4_096  # records
 RATE_MEMORY = DAY  # a whole cycle, so that busy hours get their share of a daily budget
@@ -22,6 +35,8 @@ HEAD_START = 3_600  # seconds of a daily budget that are spent before the rate o
 ONE = 2**32  # chances are added as whole numbers, so that the picks do not depend on how batches fall
 # The running sum is shaken, so that picks cannot fall into step with a rhythm in the traffic. The length is a prime.
 JITTERS = np.random.default_rng(0).permutation(np.linspace(-0.5, 0.5, 8_191))
+
+Oracle = Callable[[Integers], list[str | None]]  # the labels of some rows
 
 
 class SamplerState(Struct):
@@ -35,6 +50,9 @@ class SamplerState(Struct):
     mix: Floats = field(default_factory=lambda: np.zeros(STRATA + 1))  # fading counts of records by stratum
     recent_records: float = 0.0
     recent_seconds: float = HEAD_START
+    pace: float = 1.0  # of this block, against the budget's rate
+    suspicion: Suspicion = field(default_factory=Suspicion)  # from an oracle's answers
+    answers: list[tuple[int, float]] = []  # the strata and losses of those in this block
 
 
 class Sampler:
@@ -56,21 +74,47 @@ class Sampler:
         self._doubt = np.append(expected if baseline.errors else np.sqrt(expected * (1 - expected)), 0)
         self._reference_mix = np.append(baseline.shares * FIT, 0)
         self._uniform = UNIFORM_PART_IF_RARE if baseline.classes.rare else UNIFORM_PART
+        can_surge = self._rate and self._rate * SURGE <= 1 and baseline.labels
+        self._baseline, self._settings, self._reserve = baseline, settings, settings.label_reserve if can_surge else 0
         self.state = state or SamplerState()
 
-    def pick(self, described: pl.DataFrame, fit: Mask, clock: Floats) -> tuple[Floats, Mask]:
-        """Every record's chance, and the picks. A record with no prediction has no chance."""
-        chances, picked = np.zeros(len(fit)), np.zeros(len(fit), bool)
-        strata, done = described["stratum"].to_numpy(), 0
-        while (self._rate or self._per_second) and done < len(strata):
-            if self.state.records == self.state.block_end:
-                self._open_block(clock[done])
-            rows = slice(done, min(done + self.state.block_end - self.state.records, len(strata)))
+    def pick(
+        self, described: pl.DataFrame, fit: Mask, clock: Floats, suspicious: bool = False, oracle: Oracle | None = None
+    ) -> tuple[Floats, Mask]:
+        """Every record's chance, and the picks. A record with no prediction has no chance.
+
+        `suspicious` is the tracker's word. An `oracle` answers too quickly to wait for that, so the sampler then
+        reads the labels of its own picks, and of no other records.
+        """
+        state, strata, done = self.state, described["stratum"].to_numpy(), 0
+        chances, picked = np.zeros(len(strata)), np.zeros(len(strata), bool)
+        oracle = oracle if self._reserve else None
+        while self._settings.has_budget and done < len(strata):
+            if state.records == state.block_end:
+                self._open_block(clock[done], self._suspects() if oracle else suspicious, watchful=bool(oracle))
+            rows = slice(done, min(done + state.block_end - state.records, len(strata)))
             chances[rows], picked[rows] = self._pick_in_block(strata[rows].astype(np.intp), clock[rows])
+            if oracle and len(asked := done + np.flatnonzero(picked[rows])):
+                answers = Records(
+                    {"prediction": described["prediction"].gather(asked).to_list(), "label": oracle(asked)}, len(asked)
+                )
+                losses = Scorer(self._baseline.task, self._baseline.classes, {}).score(answers, ROLES)["loss"]
+                state.answers += zip(strata[asked].tolist(), losses.tolist(), strict=True)
             done = rows.stop
         return chances, picked
 
-    def _open_block(self, now: float) -> None:
+    @cached_property
+    def _evidence(self) -> ConceptEvidence:
+        return ConceptEvidence(self._baseline, self._settings)
+
+    def _suspects(self) -> bool:
+        state = self.state
+        if answers := [answer for answer in state.answers if not math.isnan(answer[1])]:
+            state.suspicion.hear(self._evidence.of(*map(np.array, zip(*answers, strict=True))))
+        state.answers = []
+        return state.suspicion.raised
+
+    def _open_block(self, now: float, suspicious: bool, watchful: bool) -> None:
         state = self.state
         size, now = int(state.block_counts.sum()), float(max(now, state.clock or now))
         state.mix = state.mix * np.exp(-size / MIX_MEMORY) + state.block_counts
@@ -79,13 +123,18 @@ class Sampler:
         state.recent_records = state.recent_records * fading + size
         state.recent_seconds = state.recent_seconds * fading + seconds
         state.block_clock, state.block_counts = now, np.zeros_like(state.block_counts)
-        longest = state.records / 4 if self._rate else state.recent_records / 8
+        surging, saving = suspicious and self._reserve, self._reserve and -state.debt < self._reserve * ONE
+        state.pace = SURGE if surging else SAVING if saving else 1.0
+        longest = state.recent_records / 8
+        if self._rate:
+            longest = min(state.records / 4, LABELS_A_LOOK / self._rate if watchful else LONGEST_BLOCK)
         state.block_end = state.records + int(np.clip(longest, SHORTEST_BLOCK, LONGEST_BLOCK))
 
     def _chances(self) -> Floats:
         """Each stratum's chance, such that traffic like the recent traffic spends the budget."""
         state = self.state
         rate = self._rate or min(self._per_second * state.recent_seconds / max(state.recent_records, SHORTEST_BLOCK), 1)
+        rate *= state.pace
         mix = (state.mix + SHORTEST_BLOCK * self._reference_mix)[:STRATA]
         floor, doubt = rate * self._uniform, self._doubt[:STRATA]
         # As the scale grows, one stratum after another reaches a chance of 1.

@@ -17,6 +17,7 @@ from monitor.accuracy.table import Table
 LONGEST_NAME = 80  # characters that are kept of a name that came from a record
 LARGEST_NUMBER = 1e30  # beyond this a label or prediction is no measurement, and its square would overflow
 MISSING = 0  # the code of no name
+ROLES = Columns(prediction="prediction", label="label")  # of records that are made up only to be scored
 
 
 def code_of(key: str | None) -> int:

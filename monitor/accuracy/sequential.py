@@ -8,13 +8,14 @@ reach 1 no more often than the budget allows.
 from typing import Self
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from filters.arrays import Floats
 
 LEAST_RETREAT = 7.0  # how far the log of the evidence must fall from its peak to resolve
 RETREAT_DISCOUNT = 4.0  # resolving may be wrong e^4 times as often as firing
 EACH_RETREAT = 3.0  # and so must that of each hypothesis which would fire alone, or part of the damage remains
+SUSPICIOUS, MOST_SUSPICION = 5.6, 12.0  # logs of the evidence, with a stake of 1 on each label
 
 
 class Test(Struct):
@@ -31,7 +32,7 @@ class Test(Struct):
         turns: list[int] = []
         done = 0
         while done < len(stakes):
-            path = self._path(log_ratios[done:], stakes[done:])
+            path = _path(self.evidence, log_ratios[done:], stakes[done:])
             if self.firing:
                 peaks = np.maximum(np.maximum.accumulate(path), self.peaks)
                 needed = np.maximum(LEAST_RETREAT, -stakes[done:] - RETREAT_DISCOUNT)
@@ -49,11 +50,25 @@ class Test(Struct):
             done += step + 1
         return turns
 
-    def _path(self, log_ratios: Floats, stakes: Floats) -> Floats:
-        """[step, hypothesis], with their mixture as a last column."""
-        totals = np.cumsum(log_ratios, 0)
-        entering = stakes[:, None] - (totals - log_ratios)
-        entering[0] = np.logaddexp(entering[0], self.evidence)
-        evidence = totals + np.logaddexp.accumulate(entering)
-        best = evidence.max(1, keepdims=True)
-        return np.hstack([evidence, best + np.log(np.exp(evidence - best).mean(1, keepdims=True))])
+
+class Suspicion(Struct):
+    """The same evidence at a far lower threshold. Calm traffic passes it a few percent of the time."""
+
+    evidence: Floats = field(default_factory=lambda: np.zeros(0))
+    raised: bool = False
+
+    def hear(self, log_ratios: Floats) -> None:
+        if len(self.evidence) != log_ratios.shape[1]:
+            self.evidence = np.zeros(log_ratios.shape[1])
+        reached = _path(self.evidence, log_ratios, np.zeros(len(log_ratios)))[-1]
+        self.evidence, self.raised = np.minimum(reached[:-1], MOST_SUSPICION), bool(reached[-1] > SUSPICIOUS)
+
+
+def _path(start: Floats, log_ratios: Floats, stakes: Floats) -> Floats:
+    """The evidence at each step, for each hypothesis and last for their mixture."""
+    totals = np.cumsum(log_ratios, 0)
+    entering = stakes[:, None] - (totals - log_ratios)
+    entering[0] = np.logaddexp(entering[0], start)
+    evidence = totals + np.logaddexp.accumulate(entering)
+    best = evidence.max(1, keepdims=True)
+    return np.hstack([evidence, best + np.log(np.exp(evidence - best).mean(1, keepdims=True))])

@@ -29,6 +29,12 @@ class Outcomes(Section):
 class AccuracySettings(Section):
     label_rate: float | None = Field(None, gt=0, le=1, description="The share of records to pick for labelling.")
     labels_per_day: float | None = Field(None, gt=0, description="How many records to pick a day, if no label_rate.")
+    label_reserve: int = Field(
+        200,
+        ge=0,
+        description="Labels that are saved from label_rate in calm times, to be asked for when labels hint at concept "
+        "drift. With 0 the rate is steady.",
+    )
     labels_due_days: float = Field(
         7, gt=0, description="How long labels may take. After this long with none, accuracy is 'cannot tell'."
     )
@@ -50,7 +56,7 @@ class AccuracySettings(Section):
         None,
         ge=0,
         le=0.2,
-        description="The share of labels that may be wrong without counting as concept drift. By default 0.005, or a "
+        description="The share of labels that may be wrong without counting as concept drift. By default 0.003, or a "
         "tenth of the model's error rate if that is less.",
     )
     outcomes: Outcomes = Field(Outcomes(), description="Set this where only one outcome is ever reported.")

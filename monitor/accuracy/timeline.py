@@ -4,6 +4,7 @@ Slices lie on a grid of record counts, so they depend neither on the windows nor
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -19,19 +20,19 @@ MIX_SPAN = 1_024  # records from which the mix of traffic around a label is take
 
 @dataclass(frozen=True)
 class Stretch:
-    """Sums in order of time, among them those of the records whose accuracy is wanted."""
+    """Sums in order of time, among them those of the target: the records whose accuracy is wanted."""
 
     sums: Floats  # [step, row, stratum]
     clocks: Floats  # when each step ends
-    target: int
+    target: range
 
     @classmethod
     def alone(cls, sums: Floats, clock: float) -> Self:
-        return cls(sums[None], np.array([clock]), 0)
+        return cls(sums[None], np.array([clock]), range(1))
 
-    @property
+    @cached_property
     def own(self) -> Floats:
-        own: Floats = self.sums[self.target]
+        own: Floats = self.sums[self.target.start : self.target.stop].sum(0)
         return own
 
     def labelled_until(self, clock: float) -> "Stretch":
@@ -94,23 +95,34 @@ class Timeline(Struct):
         return np.tensordot(np.maximum(inside, 0) / (self.lasts - self.firsts + 1), self.sums, 1)
 
     def latest(self, first: int) -> Stretch | None:
-        """The slices that reach record `first` or later, as one step."""
+        """The target is the slices that reach record `first` or later."""
         start = int(np.searchsorted(self.lasts, first))
-        if start == len(self.lasts):
-            return None
-        sums = np.concatenate([self.sums[:start], self.sums[start:].sum(0, keepdims=True)])
-        return Stretch(sums, np.append(self.clocks[:start], self.clocks[-1]), start)
+        return Stretch(self.sums, self.clocks, range(start, len(self.lasts))) if start < len(self.lasts) else None
 
     def around(self, first: int, last: int, clock: float, own: Floats) -> Stretch:
-        """A window as a step of its own, cut out of the slices that it overlaps."""
+        """The target is a window. Slices that straddle its ends are cut there, with the help of its `own` sums."""
         start, stop = int(np.searchsorted(self.lasts, first)), int(np.searchsorted(self.firsts, last, "right"))
         if start >= stop:
             return Stretch.alone(own, clock)
-        rest = self.sums[start:stop].sum(0) - own
-        rest *= (rest[LABELLED] >= 0) & (rest[SERVED] > 0)
+        outside = self.sums[start:stop].sum(0) - own
+        agrees = bool((outside[: LABELLED + 1] >= 0).all())  # unless the window counts labels that the slices do not
         before, after = max(first - self.firsts[start], 0), max(self.lasts[stop - 1] - last, 0)
-        middle = [rest * (before / (before + after or 1)), own, rest * (after / (before + after or 1))]
+        leading, trailing = _shared(outside * agrees, before, after)
         earlier = min(self.clocks[start - 1], clock) if start else clock
         opening = earlier + (clock - earlier) * before / (before + last - first + 1)
-        clocks = np.concatenate([self.clocks[:start], [opening, clock], self.clocks[stop - 1 :]])
-        return Stretch(np.concatenate([self.sums[:start], middle, self.sums[stop:]]), clocks, start + 1)
+        inner = slice(start + 1, stop - 1 if agrees else 0)
+        steps, clocks = [own], [clock]
+        if len(self.clocks[inner]):
+            ends = own - self.sums[inner].sum(0)
+            head, tail = _shared(ends, self.lasts[start] - first + 1, last - self.firsts[stop - 1] + 1)
+            steps, clocks = [head, *self.sums[inner], tail], [*self.clocks[start : stop - 1], clock]
+        return Stretch(
+            np.concatenate([self.sums[:start], [leading, *steps, trailing], self.sums[stop:]]),
+            np.concatenate([self.clocks[:start], [opening, *clocks], self.clocks[stop - 1 :]]),
+            range(start + 1, start + 1 + len(steps)),
+        )
+
+
+def _shared(sums: Floats, first_part: int, second_part: int) -> tuple[Floats, Floats]:
+    whole = first_part + second_part or 1
+    return sums * (first_part / whole), sums * (second_part / whole)

@@ -7,13 +7,12 @@ import polars as pl
 
 from filters.arrays import Floats, Integers
 from filters.records import Records
-from filters.settings import Columns
 from monitor.accuracy import votes
 from monitor.accuracy.baseline import FIT, NO_STRATUM, STRATA, AccuracyBaseline
 from monitor.accuracy.report import AccuracyReport, WindowEstimate
 from monitor.accuracy.reporting import Reporter
 from monitor.accuracy.sample import MOST_ROWS, is_notable
-from monitor.accuracy.scoring import Scorer
+from monitor.accuracy.scoring import ROLES, Scorer
 from monitor.accuracy.settings import DAY, AccuracySettings
 from monitor.accuracy.silence import Silence, matured_labels
 from monitor.accuracy.state import Due, TrackerState
@@ -29,7 +28,6 @@ SURPRISING_RATE = 0.05  # an error where fewer than this were expected is worth 
 SURPRISING_SIZE = 6.0  # as is one this many times the expected size
 MOST_NAMES = 4 * MOST_ROWS  # at this many, those no longer in use are forgotten
 
-ROLES = Columns(prediction="prediction", label="label")
 NAMED = ("version", "prediction", "label")
 OF_RECORD = ("sequence", "clock", "stratum", "confidence")
 OF_PICK = ("window", "fingerprint", "chance", "picked")

@@ -3,7 +3,7 @@
 from typing import Literal
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from filters.arrays import Floats, Integers, Mask
@@ -14,12 +14,15 @@ from monitor.accuracy.evidence import ConceptEvidence, DecayEvidence
 from monitor.accuracy.headline import Metric, watched_metrics
 from monitor.accuracy.parts import parts_of
 from monitor.accuracy.scoring import Scorer
-from monitor.accuracy.sequential import Test
+from monitor.accuracy.sequential import Suspicion, Test
 from monitor.accuracy.settings import AccuracySettings
 from monitor.accuracy.table import SEGMENT, Table, height, stack, take, trailing_mean
 from monitor.alarms import BUDGET_SHARES, YEAR, Alarm, Kind
 
 KINDS: tuple[Kind, ...] = ("concept_drift", "accuracy_decay")
+# At 0 the budget is a guaranteed bound. The null of concept drift leaves so much room that it then spends a tenth
+# of its share; benchmarks/intervals.py measures what it spends here.
+THRESHOLDS: dict[Kind, float] = {"concept_drift": -1.3, "accuracy_decay": 0.0}
 CORROBORATION = 5.0  # once concept drift is proven, decay is a question of size and needs this much less log-evidence
 REVIEW_EVERY = 500  # labels between two looks at the causes of an alarm that is up
 EARLY_QUANTILE = 0.05  # of the records since the onset, whose labels may have come in any order
@@ -35,6 +38,7 @@ class WatchState(Struct):
     subjects: list[str] = []  # what the tests' hypotheses are about
     tests: dict[Kind, Test] = {}
     raised: dict[Kind, Alarm] = {}
+    suspicion: Suspicion = field(default_factory=Suspicion)
     journal: Table = {}
     rows: int = 0  # that have been through the journal
     labels: float = 0.0  # that have counted
@@ -70,10 +74,11 @@ class Watch:
         ends = np.append(steps[1:], len(strata))
         stakes = np.log(self._budget * np.add.reduceat(journal.spacings(labels, state.rows, start), steps))
         reviews = np.flatnonzero((state.rows + ends) // REVIEW_EVERY > (state.rows + steps) // REVIEW_EVERY)
-        thresholds, alarms = np.zeros(len(steps)), []
+        thresholds, alarms = np.full(len(steps), THRESHOLDS[KINDS[0]]), []
         for kind in filter(self.can_tell, KINDS):
             if self.concept and kind == "concept_drift":
                 log_ratios = self.concept.of(strata, losses)
+                state.suspicion.hear(log_ratios * np.clip(counts, -1, 1))
             else:
                 steady = trailing_mean(labels["repeat"], journal.RECENT)[start:, None] < journal.FLOODED
                 log_ratios = self.decay.of(strata, losses, labels["weight"][start:], mixes * steady)
@@ -93,7 +98,7 @@ class Watch:
                 else:
                     alarm = resolve(state, kind, *moment[1:], RESOLVED[kind])
                 alarms += [(int(new["answer"][last]), alarm)] if alarm else []
-            thresholds = -CORROBORATION * firing
+            thresholds = THRESHOLDS["accuracy_decay"] - CORROBORATION * firing
         state.rows += len(strata)
         state.labels += float(counts.sum())
         state.journal = take(labels, slice(-journal.LENGTH, None))
