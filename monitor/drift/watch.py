@@ -1,23 +1,36 @@
-"""Raises `data_drift` and `unfit_rate` for one model version."""
+"""Raises `data_drift` and `unfit_rate` for one model version, and reports on its recent traffic."""
+
+from difflib import get_close_matches
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import replace
+from xxhash import xxh3_64_hexdigest
 
+from filters.archive import pack
 from filters.arrays import Floats, Integers
-from monitor.alarms import Alarm, Health, Kind
-from monitor.drift.baseline import DriftBaseline
+from filters.errors import InputError
+from monitor.alarms import BUDGET_SHARES, Alarm, Health, Kind
+from monitor.drift.baseline import DriftBaseline, is_readable
 from monitor.drift.bins import Codes
-from monitor.drift.report import DriftReport, FieldDrift
+from monitor.drift.blocks import Stream
+from monitor.drift.data_drift import DataDriftState, DataDriftWatch
+from monitor.drift.figures import Figures, effects
+from monitor.drift.history import loss_levels
+from monitor.drift.normal import slots_of
+from monitor.drift.report import DriftReport, SegmentDrift
 from monitor.drift.settings import DriftSettings
+from monitor.drift.unfit import UnfitState, UnfitWatch
 
-BLOCK = 250
-LIMIT = 6.5
+AFRESH = "The baseline or the segments have changed, so watching starts afresh."
 
 
 class WatchState(Struct):
-    pending: Codes
-    last: Codes
-    firing: list[Kind]
+    baseline: str  # a digest, since the rest has no meaning with another baseline
+    settings: str = ""
+    drift: DataDriftState = field(default_factory=DataDriftState)
+    unfit: UnfitState = field(default_factory=UnfitState)
+    orphans: list[Alarm] = []  # alarms whose grounds are gone, and which resolve with the next record
 
 
 class DriftWatch:
@@ -31,56 +44,77 @@ class DriftWatch:
         false_alarms_per_year: float,
         state: WatchState | None,
     ) -> None:
-        self.baseline, self.version = baseline, version
-        empty = np.empty((0, len(baseline.counts)), np.uint8)
-        self.state = state or WatchState(empty, empty, [])
+        check_names(baseline, settings, segments)
+        self.baseline = baseline
+        self.state = state = _carry_over(state, baseline, settings)
+        budgets = {kind: share * false_alarms_per_year for kind, share in BUDGET_SHARES.items()}
+        self._drift = DataDriftWatch(baseline, version, settings, segments, budgets["data_drift"], state.drift)
+        self._unfit = UnfitWatch(baseline, version, settings.min_effect, budgets["unfit_rate"], state.unfit)
+        self._figures = Figures(baseline.encoder.channels, baseline.normal)
+        if state.drift.alarm and not state.drift.holders:
+            state.orphans.append(state.drift.alarm)
+            state.drift.alarm = None
 
     def update(
         self, codes: Codes, clock: Floats, positions: Integers, timed: bool, expected_loss: Floats | None
     ) -> list[Alarm]:
-        state, alarms = self.state, []
-        rows, held = np.concatenate([state.pending, codes]), len(state.pending)
-        for end in range(BLOCK, len(rows) + 1, BLOCK):
-            state.last = rows[end - BLOCK : end]
-            moved = [self._effect(column) * BLOCK**0.5 > LIMIT for column in range(rows.shape[1])]
-            fields = [name for name, flag in zip(self.baseline.bins, moved, strict=False) if flag]
-            record, time = int(positions[end - held - 1]), float(clock[end - held - 1])
-            verdicts: dict[Kind, bool] = {"data_drift": bool(fields), "unfit_rate": moved[-1]}
-            for kind, firing in verdicts.items():
-                if firing != (kind in state.firing):
-                    state.firing = sorted(set(state.firing) ^ {kind})
-                    alarm = Alarm(
-                        kind=kind,
-                        state="firing" if firing else "resolved",
-                        version=self.version,
-                        record=record,
-                        time=time,
-                        began_record=record - BLOCK,
-                        began_time=time,
-                        fields=fields,
-                        message=f"Moved: {', '.join(fields)}" if firing else "Back to normal.",
-                    )
-                    alarms.append(alarm)
-        state.pending = rows[len(rows) // BLOCK * BLOCK :]
-        return alarms
+        """Take the next records. `positions` count all records read, of any version, up to and including each."""
+        if not len(codes):
+            return []
+        alarms = [
+            replace(orphan, state="resolved", record=int(positions[0]), time=float(clock[0]), message=AFRESH)
+            for orphan in self.state.orphans
+        ]
+        self.state.orphans = []
+        bins, statuses, blames = self.baseline.encoder.split(codes)
+        loss = self.baseline.loss
+        relative_loss = expected_loss / loss if expected_loss is not None and loss else np.full(len(codes), np.nan)
+        context = np.array([slots_of(clock, timed), loss_levels(relative_loss)], np.uint8)
+        stream, readable = Stream(np.vstack([bins.T, context]).T, clock, positions), is_readable(blames)
+        alarms += self._drift.update(stream if readable.all() else stream.take(np.flatnonzero(readable)))
+        alarms += self._unfit.update(Stream(np.vstack([statuses.T, context]).T, clock, positions), blames)
+        return sorted(alarms, key=lambda alarm: alarm.record)
 
     def report(self) -> DriftReport:
-        calm: Health = "ok" if len(self.state.last) else "short_of_data"
-        kinds: list[Kind] = ["data_drift", "unfit_rate"]
-        fields = []
-        for column, (name, bins) in enumerate(self.baseline.bins.items() if len(self.state.last) else []):
-            expected, observed = (shares[: len(bins.labels)] for shares in self._shares(column))
-            psi = float((observed - expected) @ np.log((observed + 1e-4) / (expected + 1e-4)))
-            effect, shown = self._effect(column), (expected.tolist(), observed.tolist())
-            drifting = effect * BLOCK**0.5 > LIMIT
-            fields.append(FieldDrift(name, effect, psi, min(1, (psi / 5.5) ** 0.5), drifting, "", bins.labels, *shown))
-        health: dict[Kind, Health] = {kind: "firing" if kind in self.state.firing else calm for kind in kinds}
-        return DriftReport(len(self.state.last), health, fields, [])
+        drift = self._drift
+        health: dict[Kind, Health] = {
+            "data_drift": "firing" if drift.state.alarm else drift.whole.health(),
+            "unfit_rate": self._unfit.lookout.health(),
+        }
+        segments = []
+        for segment, lookout in zip(drift.segments.values(), drift.parts.values(), strict=True):
+            if recent := lookout.recent():
+                effect = float(effects(recent, lookout.plan.priorities).max())
+                segments.append(SegmentDrift(segment.field, segment.value, effect, lookout.health() == "firing"))
+        if not (recent := drift.whole.recent()):
+            return DriftReport(drift.whole.state.seen, health, [], segments)
+        episode = drift.whole.state.episode
+        fields = self._figures.measure(recent, episode.channels if episode else ())
+        return DriftReport(recent.tally.size, health, fields, segments)
 
-    def _shares(self, column: int) -> tuple[Floats, Floats]:
-        counts = self.baseline.counts[column]
-        return counts / counts.sum(), np.bincount(self.state.last[:, column], minlength=256) / BLOCK
 
-    def _effect(self, column: int) -> float:
-        expected, observed = self._shares(column)
-        return float(np.abs(2 * np.arcsin(observed**0.5) - 2 * np.arcsin(expected**0.5)).max())
+def check_names(baseline: DriftBaseline, settings: DriftSettings, segments: list[str]) -> None:
+    channels = baseline.encoder.channels
+    fields = list(dict.fromkeys(channel.field for channel in channels if channel.field))
+    binned = [channel.name for channel in channels if not channel.is_signal]
+    for key, names, allowed in (("drift.ignore", settings.ignore, fields), ("segments", segments, binned)):
+        for name in names:
+            if name not in allowed:
+                hint = "".join(f" Did you mean '{near}'?" for near in get_close_matches(name, allowed, 1))
+                raise InputError(
+                    f"{key} names '{name}', which is not watched for drift.{hint} Choose from: {', '.join(allowed)}"
+                )
+
+
+def _carry_over(state: WatchState | None, baseline: DriftBaseline, settings: DriftSettings) -> WatchState:
+    """Keep what still has a meaning if the baseline or the settings have changed."""
+    digest = xxh3_64_hexdigest(pack([baseline.encoder, baseline.normal.shares]))
+    state = state or WatchState(digest)
+    if state.baseline != digest:
+        raised = [alarm for alarm in (state.drift.alarm, state.unfit.alarm) if alarm]
+        state = WatchState(digest, orphans=state.orphans + raised)
+    if state.settings != (chosen := settings.model_dump_json()):
+        state.settings = chosen
+        for lookout in (*state.drift.lookouts.values(), state.unfit.lookout):
+            lookout.evidence = lookout.evidence[:0]
+    return state
