@@ -9,7 +9,7 @@ import numpy as np
 from filters.arrays import Floats, Integers
 from filters.image.looks import Look, look_at
 from filters.image.model import ImageModel
-from filters.image.rules import broken_rules
+from filters.image.rules import broken_rules, most_pixels
 from filters.image.settings import ImageSettings
 from filters.image.source import FORMATS, ImageFault, image_folder, open_image
 from filters.media import findings_of
@@ -22,19 +22,18 @@ NO_IMAGE = "no image"
 WATCHED = ("short_side", "long_side", "brightness", "colour", "detail", "sharpness")
 
 
-def examine(value: str | None, folder: Path | None) -> Seen:
+def examine(value: str | None, settings: ImageSettings, folder: Path) -> Seen:
     if value is None or not value.strip():
         return None
     try:
-        return look_at(open_image(value.strip(), folder))
+        return look_at(open_image(value.strip(), image_folder(settings, folder), most_pixels(settings)))
     except ImageFault as fault:
         return str(fault)
 
 
 class ImageFilter:
     def __init__(self, field: str, settings: ImageSettings, model: ImageModel, folder: Path) -> None:
-        self.field, self.settings, self.model = field, settings, model
-        self._folder = image_folder(settings, folder)
+        self.field, self.settings, self.model, self.folder = field, settings, model, folder
         # Decoding is nearly all of the work, and a batch may be both judged and embedded.
         self._seen: WeakKeyDictionary[Records, list[Seen]] = WeakKeyDictionary()
 
@@ -70,7 +69,8 @@ class ImageFilter:
 
     def _examine(self, records: Records) -> list[Seen]:
         if records not in self._seen:
-            self._seen[records] = [examine(value, self._folder) for value in records.words(self.field).distinct]
+            values = records.words(self.field).distinct
+            self._seen[records] = [examine(value, self.settings, self.folder) for value in values]
         return self._seen[records]
 
     def _novelty(self, look: Look | None, held_out: bool) -> float:

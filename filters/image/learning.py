@@ -11,7 +11,6 @@ from filters.image.looks import PARTS, Look
 from filters.image.model import ImageModel, Scale
 from filters.image.rules import propose_rules
 from filters.image.settings import ImageSettings
-from filters.image.source import image_folder
 from filters.media import novelty_limit
 from filters.records import Records
 from filters.verdicts import Verdicts
@@ -28,7 +27,7 @@ def learn_image(
     field: str, reference: Records, settings: ImageSettings | None, folder: Path
 ) -> tuple[ImageSettings, ImageModel, Verdicts, list[str]]:
     settings, column = settings or ImageSettings(), reference.words(field)
-    images = [examine(value, image_folder(settings, folder)) for value in column.distinct]
+    images = [examine(value, settings, folder) for value in column.distinct]
     looks = {place: image for place, image in enumerate(images) if isinstance(image, Look)}
     faults = [image for image in images if isinstance(image, str)]
     if faults and not looks:

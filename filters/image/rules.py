@@ -7,6 +7,7 @@ import numpy as np
 
 from filters.image.looks import Look
 from filters.image.settings import ImageSettings, Paper
+from filters.image.source import MOST_PIXELS
 
 MILLIMETRES_PER_INCH = 25.4
 PAPER_MILLIMETRES: dict[Paper, tuple[float, float]] = {
@@ -23,6 +24,8 @@ SIZE_ROOM = (1.1, 2.0)  # sizes are widened by as much as they vary, within thes
 DETAIL_ROOM = 0.25
 MOST_DETAIL_ASKED = 0.005
 SHARPNESS_ROOM = 0.75
+ALWAYS_DECODED = 16_000_000  # pixels
+DECODING_ROOM = 4  # times the largest area allowed
 
 
 def propose_rules(settings: ImageSettings, looks: Sequence[Look]) -> ImageSettings:
@@ -42,6 +45,13 @@ def _size_bounds(sides: Sequence[int]) -> tuple[int, int]:
     least, most = np.quantile(sides, [RARE, 1 - RARE])
     room = np.clip(most / least, *SIZE_ROOM)
     return math.floor(least / room), math.ceil(most * room)
+
+
+def most_pixels(settings: ImageSettings) -> int:
+    """A huge image that is also far beyond the size rules is not worth decoding."""
+    if settings.short_side is None or settings.long_side is None:
+        return MOST_PIXELS
+    return min(max(DECODING_ROOM * settings.short_side[1] * settings.long_side[1], ALWAYS_DECODED), MOST_PIXELS)
 
 
 def broken_rules(settings: ImageSettings, look: Look) -> dict[str, str]:

@@ -12,6 +12,7 @@ from filters.image.settings import Format, ImageSettings
 
 MOST_BYTES = 50_000_000
 MOST_PIXELS = 50_000_000  # an A4 page at 600 DPI has 35 million
+LONGEST_SIDE = 65_535  # as in JPEG; each row has a cost, however short it is
 LONGEST_PATH = 1024
 FORMATS: tuple[str, ...] = get_args(Format)  # Pillow knows more, and hands some of them to other programs
 
@@ -32,7 +33,7 @@ def image_folder(settings: ImageSettings, folder: Path) -> Path | None:
 def image_content(value: str, folder: Path | None) -> tuple[bytes, str]:
     """The image as bytes that a browser can show, with their media type. The type comes from the bytes alone."""
     content = _read(value, folder)
-    image = _identify(content)
+    image = _identify(content, MOST_PIXELS)
     if format_of(image) != "TIFF":
         return content, Image.MIME[format_of(image)]
     converted = BytesIO()
@@ -40,9 +41,9 @@ def image_content(value: str, folder: Path | None) -> tuple[bytes, str]:
     return converted.getvalue(), "image/png"
 
 
-def open_image(value: str, folder: Path | None) -> Image.Image:
+def open_image(value: str, folder: Path | None, most_pixels: int) -> Image.Image:
     """Only the header has been read."""
-    return _identify(_read(value, folder))
+    return _identify(_read(value, folder), most_pixels)
 
 
 def format_of(image: Image.Image) -> str:
@@ -62,16 +63,17 @@ def decode(image: Image.Image) -> Image.Image:
         raise ImageFault(f"is a corrupt {format_of(image)} image: {error}") from None
 
 
-def _identify(content: bytes) -> Image.Image:
+def _identify(content: bytes, most_pixels: int) -> Image.Image:
     try:
         image = Image.open(BytesIO(content), formats=FORMATS)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise ImageFault(f"has far over {MOST_PIXELS:,} pixels, and may be a decompression bomb") from None
     except Exception:
         raise ImageFault(f"is corrupt, or in none of the formats {', '.join(FORMATS)}") from None
-    if image.width * image.height > MOST_PIXELS:
+    if image.width * image.height > most_pixels or max(image.size) > LONGEST_SIDE:
         raise ImageFault(
-            f"has {image.width} x {image.height} pixels, over {MOST_PIXELS:,}, and may be a decompression bomb"
+            f"has {image.width} x {image.height} pixels and may be a decompression bomb: "
+            f"at most {most_pixels:,} are decoded, and {LONGEST_SIDE:,} a side"
         )
     return image
 

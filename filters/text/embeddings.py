@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Callable
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -86,7 +85,6 @@ def _download(repository: str, revision: str) -> ModelFiles:
     return ModelFiles(*map(Path, paths))
 
 
-@cache
 def sentence_encoder(files: ModelFiles) -> Callable[[str], Floats]:
     import onnxruntime
     from tokenizers import Tokenizer, Truncation

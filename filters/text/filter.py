@@ -1,6 +1,6 @@
 """The filter for one text field."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -84,24 +84,34 @@ class TextFilter:
 
     def judge(self, records: Records) -> Verdicts:
         texts = Texts.read(records, self.field)
-        return self.conclude(records, self.read(texts, np.zeros(len(texts.openings), bool)))
+        reading = self.read(texts, self.points(texts), held_out=np.zeros(len(texts.openings), bool))
+        return self.conclude(records, reading)
 
     def embed(self, records: Records) -> Floats:
         """Points at a distance of 1 from the origin, which stands for no text."""
         texts = Texts.read(records, self.field)
         embedded = np.zeros((len(records), self.model.examples.points.shape[1]), np.float32)
-        embedded[texts.rows] = self._points(texts.openings)[texts.codes] / RADIUS
+        embedded[texts.rows] = self.points(texts)[texts.codes] / RADIUS
         return embedded
 
-    def read(self, texts: Texts, held_out: Mask) -> Reading:
+    def points(self, texts: Texts) -> Integers:
+        """A training text's point is at hand, so only other texts are encoded."""
+        stored = self.model.examples.points
+        points = [
+            self._place(text) if twin == NOBODY else stored[twin]
+            for text, twin in zip(texts.openings, self._twins(texts), strict=True)
+        ]
+        return np.array(points, np.int8).reshape(-1, stored.shape[1])
+
+    def read(self, texts: Texts, points: Integers, held_out: Mask) -> Reading:
         """Texts that are `held_out` are read as if the training texts lacked them."""
-        twins = np.array([self._examples.get(text_key(text), NOBODY) for text in texts.openings], int)
+        twins = self._twins(texts)
         own = held_out & (twins != NOBODY)
         traits = [
             traits_of(text, length, self.model.vocabulary, own_count)
             for text, length, own_count in zip(texts.openings, texts.lengths, own.tolist(), strict=True)
         ]
-        around = self._index.search(self._points(texts.openings), np.where(own, twins, NOBODY))
+        around = self._index.search(points, np.where(own, twins, NOBODY))
         return Reading(texts, traits, around, verbatim=~held_out & (twins != NOBODY))
 
     def measure(self, records: Records, reading: Reading) -> Measures:
@@ -129,8 +139,8 @@ class TextFilter:
             strangeness[texts.rows] = novelty.value
         return Verdicts(size, [finding for finding in findings if len(finding.rows)], strangeness, signals)
 
-    def _points(self, texts: Sequence[str]) -> Integers:
-        return np.array([self._place(text) for text in texts], np.int8).reshape(-1, self.model.examples.points.shape[1])
+    def _twins(self, texts: Texts) -> Integers:
+        return np.array([self._examples.get(text_key(text), NOBODY) for text in texts.openings], int)
 
     def _predicted_classes(self, records: Records) -> Floats:
         """NaN where there is no prediction, or one that no example could agree with."""

@@ -67,8 +67,8 @@ def learn_text(
 
     # Limits come from texts that are new to the filter, each counted once, however often traffic repeats itself.
     text_filter, texts = TextFilter(field, settings, model, columns, folder), Texts.read(reference, field)
-    everything = np.ones(len(texts.openings), bool)
-    reading = text_filter.read(texts, held_out=everything)
+    points = text_filter.points(texts)
+    reading = text_filter.read(texts, points, held_out=np.ones(len(points), bool))
     if min(len(texts.openings), len(training.openings)) >= FEWEST_TEXTS:
         firsts = np.unique(texts.codes, return_index=True)[1]
         model.scale = Scale.learn(Measures(*(measure[firsts] for measure in text_filter.measure(reference, reading))))
@@ -80,7 +80,7 @@ def learn_text(
     copies = np.array([training.copies.get(text_key(text), 0) for text in texts.openings], int)
     repeated = _repeated(copies, included=ground_truth is None)
     if repeated.any():
-        reading = text_filter.read(texts, held_out=~repeated)
+        reading = text_filter.read(texts, points, held_out=~repeated)
     return settings, model, text_filter.conclude(reference, reading), notes
 
 

@@ -136,7 +136,8 @@ def png_that_claims(width, height):
         ("none of the formats", encoded(invoice(1), "EPS")),
         ("corrupt PNG", encoded(file_of(invoice(1))[:600])),
         ("corrupt JPEG", encoded(file_of(invoice(1), "JPEG")[:3000])),
-        ("decompression bomb", encoded(png_that_claims(8_000, 8_000))),
+        ("decompression bomb", encoded(png_that_claims(1, 1_000_000))),
+        ("decompression bomb", encoded(png_that_claims(5_000, 5_000))),
         ("decompression bomb", encoded(png_that_claims(10_000, 10_000))),
         ("decompression bomb", encoded(png_that_claims(100_000, 100_000))),
     ],
@@ -147,6 +148,11 @@ def test_a_bad_value_is_unfit_with_its_cause_and_spares_its_neighbours(build, ca
     assert verdicts.fit.tolist() == [True, False, True]
     assert cause in verdicts.reasons[1][0].message
     assert np.isfinite(verdicts.novelty).all()
+
+
+def test_pixels_are_bounded_without_size_rules_too(build):
+    unbounded = build(short_side=None, long_side=None)
+    assert "at most 50,000,000" in reasons(unbounded, encoded(png_that_claims(8_000, 8_000)))["readable_image"]
 
 
 def test_too_many_bytes_are_refused_unread(build, tmp_path):

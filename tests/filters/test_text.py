@@ -159,7 +159,7 @@ def test_a_repeated_text_is_encoded_once_and_cards_never_reach_the_encoder(monke
 
     monkeypatch.setattr("filters.text.filter.lexical_encoder", lambda _: encode)
     learned, *_ = learn(served(50, 18).with_columns(pl.col("text") + f" {CARD}"))
-    assert seen
+    assert len(seen) == 50
     assert not any("4111" in text for text in seen)
     seen.clear()
     for text in (f"charge {CARD}", f"  charge  {CARD}\n"):
