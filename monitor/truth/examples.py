@@ -70,8 +70,9 @@ class InputChoice:
         for name in dict.fromkeys(self.named if self.text or self.named else free):
             if name in self.text:
                 continue
-            (kind, sensitive, _), words = infer(inspected, name), inspected.words(name).series()
-            inputs.sensitive.extend([name] * sensitive)
+            inferred, words = infer(inspected, name), inspected.words(name).series()
+            kind = inferred.type
+            inputs.sensitive.extend([name] * inferred.sensitive)
             if kind in ("number", "integer") or (kind == "counter" and self.named):
                 inputs.numeric.append(name)
             elif kind == "text" or (kind == "identifier" and _most(words.str.contains(r"\w \w"))):

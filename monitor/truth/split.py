@@ -61,9 +61,10 @@ def split_file(
     continued = earlier if earlier and request.continues(earlier) else None
     original = read_original(file, request.inputs.reading(reading, request.columns, request.group))
     records = Records.from_frame(original.frame)
-    plan = _plan(file, records, request, continued)
+    columns = request.inputs.roles(records, file, request.columns)
+    plan = _plan(file, records, columns, request, continued)
     require_columns(records, [plan.id, plan.group, *plan.inputs.names], file)
-    examples, labels = Examples(records, plan.inputs), Labels.read(records, plan.label, file)
+    examples, labels = Examples(records, plan.inputs), Labels.read(records, columns, file)
     before = plan.sets_by_inputs(examples.keys)
     if continued and (before == NEW).all():
         raise InputError(f"{folder} holds a split of other examples than {file}'s. Choose another --out.")
@@ -105,8 +106,9 @@ def split_file(
     return [*written, *map(Note, notes), summary]
 
 
-def _plan(file: Path, records: Records, request: SplitRequest, continued: Manifest | None) -> Manifest:
-    columns = request.inputs.roles(records, file, request.columns)
+def _plan(
+    file: Path, records: Records, columns: Columns, request: SplitRequest, continued: Manifest | None
+) -> Manifest:
     label = require_role(records, file, columns, "label")
     if continued:
         return msgspec.structs.replace(continued, label=label)

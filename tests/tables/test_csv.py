@@ -125,6 +125,12 @@ def test_bad_cells_among_numbers_stay_as_they_were(saved):
     assert read_table(path)["amount"].to_list() == cells
 
 
+def test_bad_cells_among_dates_stay_as_they_were(saved, small_blocks):
+    cells = ["31/01/2024 9:05"] * 30 + ["soon", "31/02/2024", "2024-02-01T10:00:00+01:00"] + ["later"] * 60
+    path = saved("id,at\n" + "".join(f"x,{cell}\n" for cell in cells))
+    assert read_table(path)["at"].to_list() == ["2024-01-31T09:05:00"] * 30 + cells[30:]
+
+
 def test_spreadsheet_serial_days_are_not_taken_for_epoch_seconds(saved):
     with pytest.raises(InputError, match=r"line 2, column 'at': '45306.5'.*Format the column as dates"):
         read_table(saved("id,at\na,45306.5\n"), ReadOptions().expecting(time="at"))

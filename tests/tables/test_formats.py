@@ -82,6 +82,11 @@ def test_indented_json_is_read(saved, small_blocks, dump):
     assert read_table(saved(dump(FRAME.to_dicts()), "a.json")).equals(FRAME)
 
 
+def test_records_wrapped_in_an_object_are_not_taken_for_one_record(saved):
+    with pytest.raises(InputError, match="Save it as an array of records"):
+        read_table(saved(json.dumps({"data": FRAME.to_dicts()}), "a.json"))
+
+
 def test_json_values_keep_their_meaning(saved):
     lines = '{"id":9007199254740993,"n":1,"mixed":1,"object":{"b":1}}\n{"id":0.5,"n":NaN,"mixed":"n/a","late":true}\n'
     frame = read_table(saved(lines, "a.jsonl")).fill_nan(None)

@@ -43,7 +43,7 @@ def test_a_new_topic_in_live_traffic_is_found(empty_folder):
     live = questions(1000, first=5000, shares=(0.28, 0.21, 0.14, 0.07, 0.3)).rename({"label": "prediction"})
     outcome = audit(empty_folder, questions(1000), "--live", empty_folder.save(live))
     assert differing(outcome, "class_mix", "label")[0] == "topic4"
-    assert differing(outcome, "input_mix", "field") == ["all inputs together"]
+    assert differing(outcome, "input_mix", "field")[0] == "vocabulary of text"
 
 
 @pytest.mark.parametrize(("older_by", "fields"), [(0, []), (12, ["age"])])
@@ -52,6 +52,14 @@ def test_the_stores_sample_serves_as_live_traffic(folder, older_by, fields):
     outcome = audit(folder, loans(1500), "--state", "state")
     assert [name for name in differing(outcome, "input_mix", "field") if name in ("age", "country")] == fields
     assert state(outcome, "representative") == ("problem" if fields else "ok")
+
+
+def test_inputs_that_differ_only_together_are_found(empty_folder):
+    live = traffic(1500).with_columns(amount=pl.col("income").reverse() / 3)
+    outcome = audit(
+        empty_folder, loans(1500).with_columns(amount=pl.col("income") / 3), "--live", empty_folder.save(live)
+    )
+    assert differing(outcome, "input_mix", "field") == ["all inputs together"]
 
 
 def test_conflicting_labels_are_listed(empty_folder):

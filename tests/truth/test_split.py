@@ -74,6 +74,14 @@ def test_near_duplicates_stay_together_whatever_their_label(empty_folder):
     assert (summary["groups"], summary["largest_group"]) == (400, 4)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_much_repeated_input_does_not_swamp_a_small_set(empty_folder, seed):
+    repeated = pl.when((pl.int_range(600) % 3 == 2) & (pl.int_range(600) > 10)).then(pl.lit("hello"))
+    frame = questions(600, shares=(1,)).with_columns(text=repeated.otherwise("text"))
+    written = split(empty_folder, frame, "--text", "text", "--seed", seed).of_type("set")
+    assert [each["share"] for each in written] == pytest.approx([0.7, 0.2, 0.1], abs=0.02)
+
+
 def test_a_named_group_stays_together(empty_folder):
     split(empty_folder, questions(600).with_columns(customer=pl.int_range(600) % 100), "--group", "customer")
     assert sets_in(empty_folder).select("customer", "set").n_unique() == 100

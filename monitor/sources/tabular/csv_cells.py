@@ -1,15 +1,16 @@
 """Gives CSV cells the spelling that a JSON message would have. They stay text, so 007 and NA are never changed."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
 from filters.errors import InputError
 from monitor.sources.tabular import csv_dates, csv_numbers
 from monitor.sources.tabular.csv_rows import Block
-from monitor.sources.tabular.formulas import GUARD, is_guarded, unguard
+from monitor.sources.tabular.formulas import is_guarded, unguard
 from monitor.sources.tabular.options import DateOrder, DecimalMark, ReadOptions
 
 Choice = TypeVar("Choice", DateOrder, DecimalMark)
@@ -31,32 +32,51 @@ class Cells:
         self._orders: dict[str, DateOrder] = {}
 
     def tidy(self, block: Block) -> pl.DataFrame:
-        return pl.DataFrame([self._tidy_column(cells, block) for cells in block.cells])
+        """The columns are laid end to end for each step, or a wide table's would each pay for a call to polars."""
+        frame, cell = block.cells, pl.first()
+        if not frame.height:
+            return frame
+        names, cells = frame.columns, pl.concat(frame.get_columns(), rechunk=True)
 
-    def _tidy_column(self, written: pl.Series, block: Block) -> pl.Series:
-        column = pl.first()
-        if written.name in self._options.text:
-            return _amend(written, written.str.starts_with(GUARD), unguard(column, column))
-        untidy = written.str.contains(f"{_UNTIDY}|{_LOCAL_NUMBER}")
-        trimmed = pl.when(is_guarded(column)).then(column).otherwise(column.str.strip_chars().replace("", None))
-        cells = _amend(written, untidy, trimmed)
-        if cells.name in self._orders or _mostly_dates(cells):
-            cells = self._iso_dates(cells, block)
-        elif mark := self._decimal_mark(cells, untidy, block):
-            untidy |= cells.str.contains(".", literal=True) & (mark == "comma")
-            cells = _amend(cells, untidy, csv_numbers.plain_numbers(column, mark))
-        cells = _amend(cells, untidy, unguard(column, column.replace(_BOOLEANS).str.replace(_WHOLE_NUMBER, "$1")))
-        if cells.name == self._options.time:
-            self._refuse_serial_dates(cells, block)
-        return cells
+        def in_columns(chosen: Container[str]) -> pl.Series:
+            return pl.Series(np.repeat([name in chosen for name in names], frame.height))
 
-    def _decimal_mark(self, cells: pl.Series, untidy: pl.Series, block: Block) -> DecimalMark | None:
+        def columns() -> dict[str, pl.Series]:
+            return {name: cells.slice(at * frame.height, frame.height).alias(name) for at, name in enumerate(names)}
+
+        is_text = in_columns(self._options.text)
+        untidy = cells.str.contains(f"{_UNTIDY}|{_LOCAL_NUMBER}")
+        trimmed = pl.when(is_guarded(cell)).then(cell).otherwise(cell.str.strip_chars().replace("", None))
+        cells = _amend(cells, untidy & ~is_text, trimmed)
+
+        local_rows = untidy.arg_true().filter(cells.filter(untidy).str.contains(_LOCAL_NUMBER))
+        local = {names[place] for place in (local_rows // frame.height).unique()}
+        free = {name: column for name, column in columns().items() if name not in self._options.text}
+        dated = {name for name, column in free.items() if name in self._orders or _mostly_dates(column)}
+        marks = {name: self._decimal_mark(free[name], name in local, block) for name in free if name not in dated}
+        for mark in filter(None, set(marks.values())):
+            chosen = in_columns({name for name in marks if marks[name] == mark})
+            chosen &= untidy | cells.str.contains(".", literal=True) if mark == "comma" else untidy
+            cells, untidy = _amend(cells, chosen, csv_numbers.plain_numbers(cell, mark)), untidy | chosen
+
+        respelt = cell.replace(_BOOLEANS).str.replace(_WHOLE_NUMBER, "$1")
+        cells = _amend(_amend(cells, untidy & ~is_text, unguard(cell, respelt)), untidy & is_text, unguard(cell, cell))
+        tidied = {
+            name: self._iso_dates(column, block) if name in dated else column for name, column in columns().items()
+        }
+        if self._options.time in tidied:
+            self._refuse_serial_dates(tidied[self._options.time], block)
+        return pl.DataFrame(tidied)
+
+    def _decimal_mark(self, cells: pl.Series, has_local_numbers: bool, block: Block) -> DecimalMark | None:
         """None where the column has no number to respell."""
         if mark := self._marks.get(cells.name):
             return mark
         # Where semicolons separate the fields, 1.234 is as likely to be a thousand as one and a bit.
         marks = ",." if self._separator == ";" or self._options.decimal == "comma" else ","
-        if not (("." in marks or cells.filter(untidy).str.contains(_LOCAL_NUMBER).any()) and _mostly_numbers(cells)):
+        if not (
+            has_local_numbers or ("." in marks and cells.str.contains(".", literal=True).any())
+        ) or not _mostly_numbers(cells):
             return None
         doubtful = csv_numbers.depends_on_mark(cells, marks)
         if not doubtful.any():
@@ -77,22 +97,22 @@ class Cells:
         return self._file_mark
 
     def _iso_dates(self, cells: pl.Series, block: Block) -> pl.Series:
-        distinct = cells.drop_nulls().unique(maintain_order=True).to_list()
+        days, clocks = csv_dates.days_and_clocks(cells)
+        distinct = _distinct(days)
         order = self._options.dates or self._orders.get(cells.name)
         if not order and (doubtful := next(filter(csv_dates.depends_on_order, distinct), None)):
             order = self._settle(lambda frame: _column_order_votes(frame[cells.name]), block)
             if not order:
                 remedy = "reads two ways. Say which with --dates day-first or month-first"
-                raise self._refusal(cells, cells == doubtful, block, remedy)
+                raise self._refusal(cells, days == doubtful, block, remedy)
         if order:
             self._orders[cells.name] = order
-        dates = [csv_dates.iso_date(cell, order or "day-first") for cell in distinct]
-        if not self._options.dates:
-            unread = (cell for cell, date in zip(distinct, dates, strict=True) if cell == date)
-            if stray := next(filter(csv_dates.depends_on_order, unread), None):
-                remedy = f"is not {order}, as other dates of the column are. Mend it, or choose with --dates"
-                raise self._refusal(cells, cells == stray, block, remedy)
-        return cells.replace(distinct, dates)
+        read = {day: csv_dates.iso_day(day, order or "day-first") for day in distinct}
+        strays = (day for day in distinct if not read[day] and csv_dates.depends_on_order(day))
+        if not self._options.dates and (stray := next(strays, None)):
+            remedy = f"is not {order}, as other dates of the column are. Mend it, or choose with --dates"
+            raise self._refusal(cells, days == stray, block, remedy)
+        return (days.replace(read) + clocks).fill_null(cells).alias(cells.name)
 
     def _settle(self, count_votes: Callable[[pl.DataFrame], Counter[Choice]], block: Block) -> Choice | None:
         """By this block if it can tell, and otherwise by the first block of the file that can."""
@@ -119,7 +139,7 @@ def _amend(cells: pl.Series, chosen: pl.Series, change: pl.Expr) -> pl.Series:
 
 
 def _mostly_dates(cells: pl.Series) -> bool:
-    sample = cells.drop_nulls().head(SAMPLED_CELLS).to_list()
+    sample = (cells.drop_nulls() if cells.has_nulls() else cells).head(SAMPLED_CELLS).to_list()
     return sum(map(csv_dates.is_local_date, sample)) > len(sample) / 2
 
 
@@ -138,4 +158,8 @@ def _file_mark_votes(frame: pl.DataFrame) -> Counter[DecimalMark]:
 
 
 def _column_order_votes(cells: pl.Series) -> Counter[DateOrder]:
-    return csv_dates.order_votes(cells.drop_nulls().str.strip_chars().unique(maintain_order=True).to_list())
+    return csv_dates.order_votes(_distinct(csv_dates.days_and_clocks(cells.str.strip_chars())["day"]))
+
+
+def _distinct(cells: pl.Series) -> list[str]:
+    return cells.drop_nulls().unique(maintain_order=True).to_list()

@@ -41,6 +41,8 @@ class JsonRows:
         names = dict.fromkeys(chain.from_iterable(records))
         if not names:
             raise InputError(f"{self._text.name} is empty: it has no records.")
+        if len(records) == 1 and any(isinstance(value, list) and len(value) > 1 for value in records[0].values()):
+            raise InputError(f"{self._text.name} is one object that holds lists. Save it as an array of records.")
         if len(names) > MOST_COLUMNS:
             raise InputError(f"{self._text.name} has {len(names):,} different keys, and the limit is {MOST_COLUMNS:,}.")
         try:

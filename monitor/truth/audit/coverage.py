@@ -5,30 +5,33 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 from scipy import sparse
 from scipy.stats import norm
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from filters.arrays import Floats, Integers
+from filters.arrays import Floats, Integers, Mask
 from filters.privacy import quote
-from filters.records import Records
+from filters.records import Records, Words
 from monitor.truth.duplicates import first_rows
 from monitor.truth.events import Answer, ClassMix, Event, InputMix, Note, counted, listed
-from monitor.truth.examples import Examples, folded
+from monitor.truth.examples import Examples
 from monitor.truth.features import WORD, common_words, features, sample_rows
-from monitor.truth.labelled import Labels
+from monitor.truth.labelled import Labels, class_keys
 
 FEWEST_RECORDS = 30
 MOST_RECORDS = 20_000
 CHANCE_OF_FALSE_DIFFERENCE = 0.01
 LEAST_DISTANCE = 0.1
-LEAST_CLASS_RATIO = 1.5
+LEAST_RATIO = 1.5
+LEAST_INPUT_GAP = 0.02
 LEAST_AREA = 0.6  # under the ROC curve of a model that tells the two apart
 QUANTILES = np.linspace(0, 1, 11)[1:-1]
 MOST_CATEGORIES = 50
 TELLING_WORDS = 6
+NEW_WORDS = ["no new word", "one new word", "two new words", "three new words or more"]
 TOGETHER = "all inputs together"
 
 
@@ -59,9 +62,17 @@ class _Shares(NamedTuple):
         gaps = (np.abs(theirs - ours) - 0.5 / len(truth) - 0.5 / traffic.size).clip(0)
         return cls(names, ours, theirs, gaps / np.where(errors > 0, errors, 1))
 
+    def differing(self, tests: int, least_gap: float) -> Mask:
+        """The shares that differ beyond chance, and by enough to matter."""
+        gaps = np.abs(self.live - self.truth)
+        lopsided = np.maximum(self.truth, self.live) >= LEAST_RATIO * np.minimum(self.truth, self.live)
+        matters = (lopsided & (gaps >= least_gap)) | (gaps.sum() / 2 >= LEAST_DISTANCE)
+        differing: Mask = matters & (self.scores > _beyond_chance(tests * len(self.names)))
+        return differing
+
     def as_mix(self, field: str, tests: int) -> InputMix:
         distance, widest = float(np.abs(self.live - self.truth).sum() / 2), int(self.scores.argmax())
-        differs = distance >= LEAST_DISTANCE and self.scores[widest] > _beyond_chance(tests * len(self.names))
+        differs = self.differing(tests, LEAST_INPUT_GAP).any()
         message = (
             f"{self.names[widest]}: {self.truth[widest]:.1%} of the examples, {self.live[widest]:.1%} of live traffic"
         )
@@ -83,7 +94,7 @@ def check_coverage(examples: Examples, labels: Labels, live: Live | None) -> lis
     if live.outcome is None:
         notes.append(Note("Live traffic has neither predictions nor labels, so the mix of classes was not compared."))
     elif labels.task == "classification":
-        classes = _class_mixes(labels, live.records.words(live.outcome).series(), live)
+        classes = _class_mixes(labels, live.records.words(live.outcome), live)
     elif labels.task == "regression":
         shares = _number_shares(labels.numbers[labels.known], live.records.numbers(live.outcome).values, live)
         mixes.append(shares.as_mix(f"label against live {live.outcome}", 1))
@@ -104,19 +115,19 @@ def _beyond_chance(tests: int) -> float:
     return float(norm.isf(CHANCE_OF_FALSE_DIFFERENCE / 2 / tests))
 
 
-def _class_mixes(labels: Labels, outcomes: pl.Series, live: Live) -> list[ClassMix]:
-    given = folded(outcomes).is_not_null().to_numpy()
+def _class_mixes(labels: Labels, outcomes: Words, live: Live) -> list[ClassMix]:
+    keys = class_keys(outcomes, labels.classes)
+    given = keys.is_not_null().to_numpy()
     if not given.any():
         return []
-    words = pl.concat([pl.Series(labels.names, dtype=pl.String), outcomes.filter(given)])
-    first, codes = np.unique(first_rows(folded(words).rank("dense").to_numpy()), return_inverse=True)
+    words = pl.concat([pl.Series(labels.names), outcomes.series().filter(given)])
+    keys = pl.concat([pl.Series(map(labels.classes.key, labels.names)), keys.drop_nulls()])
+    first, codes = np.unique(first_rows(keys.rank("dense").to_numpy()), return_inverse=True)
     with_outcome = live._replace(weights=live.weights[given])
     shares = _Shares.of(
         words.gather(first).to_list(), labels.codes[labels.known], codes[len(labels.names) :], with_outcome
     )
-    lopsided = np.maximum(shares.truth, shares.live) >= LEAST_CLASS_RATIO * np.minimum(shares.truth, shares.live)
-    wide = np.abs(shares.live - shares.truth) >= LEAST_DISTANCE
-    differs = ((lopsided | wide) & (shares.scores > _beyond_chance(len(first)))) | (shares.truth == 0)
+    differs = shares.differing(1, least_gap=0) | (shares.truth == 0)
     mixes = map(ClassMix, shares.names, shares.truth.tolist(), shares.live.tolist(), differs.tolist())
     return sorted(mixes, key=lambda mix: (not mix.differs, -abs(mix.live - mix.truth)))
 
@@ -133,7 +144,8 @@ def _input_mixes(truth: Examples, traffic: Examples, live: Live) -> Iterator[Inp
         ours, theirs = truth.plain.words(name).series(), traffic.plain.words(name).series()
         if name in inputs.text:
             lengths = (words.str.count_matches(WORD).to_numpy().astype(float) for words in (ours, theirs))
-            yield _number_shares(next(lengths), next(lengths), live).as_mix(f"words in {name}", len(inputs.names))
+            yield _number_shares(next(lengths), next(lengths), live).as_mix(f"length of {name}", len(inputs.names))
+            yield _new_words(name, ours, theirs, live, len(inputs.names))
         else:
             yield _word_shares(ours, theirs, live).as_mix(name, len(inputs.names))
     if inputs.text or len(inputs.names) > 1:
@@ -157,6 +169,23 @@ def _word_shares(truth: pl.Series, traffic: pl.Series, live: Live) -> _Shares:
     bins = places + both.is_null().to_numpy()
     names = [*(quote(word, sensitive=False) for word in common), "rare values", "missing"]
     return _Shares.of(names, bins[: len(truth)], bins[len(truth) :], live)
+
+
+def _new_words(field: str, truth: pl.Series, traffic: pl.Series, live: Live, tests: int) -> InputMix:
+    """Live texts should have as few words that the examples lack as each example has that the others lack."""
+    texts = truth.unique(maintain_order=True)
+    ours, theirs = (
+        some.str.extract_all(WORD).list.unique().to_frame("word").with_row_index("row").explode("word").drop_nulls()
+        for some in (texts, traffic)
+    )
+    lone, new = ours.filter(pl.col("word").is_unique()), theirs.join(ours, on="word", how="anti")
+    counts = (
+        np.bincount(words["row"], minlength=len(some)).clip(0, len(NEW_WORDS) - 1)
+        for words, some in ((lone, texts), (new, traffic))
+    )
+    mix = _Shares.of(NEW_WORDS, next(counts), next(counts), live).as_mix(f"vocabulary of {field}", tests)
+    commonest = ", ".join(quote(word, sensitive=False) for word in common_words(new["word"], TELLING_WORDS))
+    return replace(mix, message=mix.message + f". Commonest: {commonest}" * bool(commonest))
 
 
 def _told_apart(truth: Examples, live: Live) -> Iterator[InputMix]:

@@ -8,7 +8,6 @@ import numpy as np
 from filters.errors import InputError
 from filters.records import Records
 from filters.settings import Columns
-from monitor.accuracy.evaluation import losses
 from monitor.setup.roles import require_columns
 from monitor.sources.tables import ReadOptions, read_table
 from monitor.truth.audit.consistency import check_consistency
@@ -16,8 +15,9 @@ from monitor.truth.audit.coverage import Live, check_coverage
 from monitor.truth.audit.leakage import HeldOut, check_leakage
 from monitor.truth.audit.size import Wanted, check_size
 from monitor.truth.duplicates import connect, find_links
+from monitor.truth.evaluation.scoring import Predictions
 from monitor.truth.events import Answer, AuditSummary, Event
-from monitor.truth.examples import Examples, InputChoice, labeller_column, require_role
+from monitor.truth.examples import Examples, InputChoice, labeller_column
 from monitor.truth.labelled import Labels
 from monitor.truth.manifest import MANIFEST, Manifest
 from monitor.truth.shares import DEFAULT_SIMILARITY
@@ -57,7 +57,7 @@ def audit_file(file: Path, request: AuditRequest, reading: ReadOptions) -> list[
     require_columns(records, [labeller, *inputs.names], file)
     examples, labels = (
         Examples(records, inputs),
-        Labels.read(records, require_role(records, file, columns, "label"), file),
+        Labels.read(records, columns, file),
     )
 
     reading = reading.expecting(records.columns)
@@ -68,7 +68,7 @@ def audit_file(file: Path, request: AuditRequest, reading: ReadOptions) -> list[
     similarity = request.similarity or (split.similarity if split else DEFAULT_SIMILARITY)
     links = find_links(examples, similarity)
     tested = Examples(tests[0].records, inputs).keys if tests else examples.keys[labels.known]
-    errors = losses(records, columns, labels.task) if columns.prediction else None
+    errors = Predictions(records, columns, labels.task).losses if columns.prediction else None
     ids, labellers = (records.words(name).series() if name else None for name in (columns.id, labeller))
     events = [
         *check_coverage(examples, labels, live),

@@ -87,11 +87,14 @@ def _load(request: EvaluationRequest, reading: ReadOptions) -> Records:
 
 def evaluate_predictions(request: EvaluationRequest, reading: ReadOptions) -> list[Event]:
     reading = request.inputs.reading(reading, request.columns, request.fold, request.against, *request.segments)
+    if (request.task or (request.model and request.model.settings.task)) == "extraction":
+        answers = request.columns.label or "label", request.columns.prediction or "prediction"
+        reading = reading.expecting(text=answers)  # a date that was read from a page must not be respelt
     records = _load(request, reading)
     request = request.completed(records)
     columns = request.inputs.roles(records, request.origin, request.columns)
     label = require_role(records, request.origin, columns, "label")
-    require_role(records, request.origin, columns, "prediction")
+    require_role(records, request.origin, columns, "score" if columns.score else "prediction")
     if request.against and request.against not in records.columns:
         records = with_rival(records, request.origin, request.against, columns, reading)
     fold = request.fold or (FILE_COLUMN if len(request.files) > 1 else None)
@@ -108,8 +111,8 @@ def evaluate_predictions(request: EvaluationRequest, reading: ReadOptions) -> li
     examples = Examples(predictions.records, inputs)
     gate = request.model.gate if request.model else None
     result = predictions.evaluate(request.segments, gate.judge(predictions.records).fit if gate else None)
-    if not result.labels:
-        raise InputError(f"{request.origin} has no record with both a label and a prediction.")
+    if not result.metrics:
+        raise InputError(f"{request.origin} has {counted(result.labels, 'record')} with both a label and a prediction.")
     in_training = _in_training(examples, columns, split, request.training, reading)
     caveats = _caveats(examples, result.labels, in_training)
     scores = Scores(predictions.task, predictions.headline, split.counts if split else {}, result)

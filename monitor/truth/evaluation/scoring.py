@@ -10,8 +10,9 @@ from filters.arrays import Floats, Integers, Mask
 from filters.errors import InputError
 from filters.records import Records
 from filters.settings import Columns
-from monitor.accuracy.evaluation import evaluate, losses
+from monitor.accuracy.evaluation import evaluate
 from monitor.accuracy.report import Estimate, Evaluation
+from monitor.accuracy.scoring import Scorer, learn_classes, stated_chances
 from monitor.accuracy.settings import Task
 from monitor.truth.evaluation.events import AcrossFolds, Comparison, Fold, Mistake
 from monitor.truth.events import Event
@@ -33,8 +34,18 @@ class Predictions:
         return "mae" if self.task == "regression" else "accuracy"
 
     @cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.task, learn_classes(self.records, self.columns, self.task, np.ones(len(self.records))), {})
+
+    @cached_property
     def losses(self) -> Floats:
-        return losses(self.records, self.columns, self.task)
+        """1 for wrong and 0 for right, or the absolute error. NaN with no label or no prediction."""
+        return self._scorer.score(self.records, self.columns)["loss"].astype(float)
+
+    @property
+    def answers(self) -> list[str | None]:
+        answers: list[str | None] = self._scorer.predictions(self.records, self.columns).series().to_list()
+        return answers
 
     def take(self, rows: Integers) -> "Predictions":
         return replace(self, records=self.records.take(rows))
@@ -55,7 +66,7 @@ def across_folds(predictions: Predictions, column: str) -> list[Event]:
     if len(distinct) > MOST_FOLDS:
         raise InputError(f"--fold names '{column}', which has {len(distinct):,} values. The limit is {MOST_FOLDS}.")
     results = {name: predictions.take((names == name).arg_true().to_numpy()).evaluate() for name in distinct}
-    folds = [Fold(name, result.labels, result.metrics) for name, result in results.items() if result.labels]
+    folds = [Fold(name, result.labels, result.metrics) for name, result in results.items() if result.metrics]
     values = np.array([fold.metrics[predictions.headline].value for fold in folds])
     if len(values) < 2:
         return [*folds]
@@ -105,13 +116,10 @@ def mistakes(predictions: Predictions, examples: Examples, in_training: Mask, ro
     records, columns, errors = predictions.records, predictions.columns, predictions.losses
     least = np.nanquantile(errors, 1 - WORST_SHARE) if predictions.task == "regression" else 0
     rows = np.flatnonzero((errors > 0) & (errors >= least))
-    sureness = (
-        records.numbers(columns.confidence or "").values
-        if columns.confidence
-        else np.abs(records.numbers(columns.score or "").values - 0.5)
-    )
+    chances = stated_chances(records, columns)
+    sureness = chances if columns.confidence else np.abs(chances - 0.5)
     rows = rows[np.lexsort((-sureness[rows], -errors[rows], ~in_training[rows]))]
-    ids, labels, answers = (records.texts(name or "") for name in (columns.id, columns.label, columns.prediction))
+    ids, labels, answers = records.texts(columns.id or ""), records.texts(columns.label or ""), predictions.answers
     return [
         Mistake(
             int(rows_in_file[row]),

@@ -15,6 +15,9 @@ _NAMES = {
     "bias": "mean signed error",
     "f1": "F1",
     "macro_f1": "macro F1",
+    "roc_auc": "ROC AUC",
+    "confidence_auc": "confidence AUC",
+    "brier": "Brier score",
 }
 _SHARES = ("accuracy", "precision", "recall", "f1")
 
@@ -26,7 +29,7 @@ def metric_name(metric: str) -> str:
 def amount(metric: str, value: float) -> str:
     if metric.endswith(_SHARES):
         return f"{value:.1%}"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}" if abs(value) >= 1 else f"{value:.3g}"
 
 
 def with_interval(metric: str, estimate: Estimate | None) -> str:
