@@ -96,10 +96,19 @@ class ModelSettings(Section):
             raise ValueError("a record that comes as two events cannot be forwarded as one message")
         if self.predictions_topic and not self.messages.come_in_halves:
             raise ValueError("predictions_topic needs `messages: {separate_events: true}`")
-        topics = [topic for key, topic in self if key.endswith("topic") and topic]
+        topics = list(self.topics.values())
         if len(set(topics)) < len(topics):
             raise ValueError(f"each of a model's topics must be a different one, but they are {', '.join(topics)}")
         return self
+
+    @property
+    def topics(self) -> dict[str, str]:
+        """Those that are set, by their keys."""
+        return {key: topic for key, topic in self if key.endswith("topic") and topic}
+
+    @property
+    def topics_read(self) -> list[str]:
+        return list(filter(None, [self.topic, self.predictions_topic, self.labels_topic]))
 
     @property
     def newest_version(self) -> str:
@@ -142,6 +151,13 @@ class Project:
 
     def with_only(self, model: str) -> "Project":
         return replace(self, settings=self.settings.model_copy(update={"models": {model: self.settings.models[model]}}))
+
+    def fixed_at_start(self) -> dict[str, object]:
+        """By key, the settings that a running daemon cannot take up."""
+        fixed = {key: getattr(self.settings, key) for key in ("state", "listen", "token", "kafka")}
+        for name, model in self.settings.models.items():
+            fixed |= {f"models.{name}": True} | {f"models.{name}.{key}": topic for key, topic in model.topics.items()}
+        return fixed
 
     @property
     def folder(self) -> Path:

@@ -126,8 +126,9 @@ class Service:
     def reload(self, project: Project) -> None:
         """Take up changed rules and baselines, for all models or none."""
         old, new = self.project.settings, project.settings
-        if old.models.keys() != new.models.keys():
-            raise InputError("Models were added or removed, which needs a restart.")
+        before, after = self.project.fixed_at_start(), project.fixed_at_start()
+        if fixed := [key for key in before | after if before.get(key) != after.get(key)]:
+            raise InputError(f"A change to {', '.join(fixed)} needs a restart.")
         changed = [
             name for name in new.models if (old.models[name], old.retention) != (new.models[name], new.retention)
         ]

@@ -22,6 +22,7 @@ from monitor.cli import (
     run,
     status,
     truth,
+    truth_versions,
     unfit,
 )
 from monitor.cli.options import CONFIG_VARIABLE
@@ -41,17 +42,26 @@ app.command()(replay.replay)
 app.command()(run.run)
 app.command()(status.status)
 app.command()(unfit.unfit)
-app.command()(harvest.harvest)
 app.command()(evaluate.evaluate)
+
+app.add_typer(harvest_app := _group("Propose unseen records for the ground truth, and label them."), name="harvest")
+harvest_app.info.no_args_is_help = False
+harvest_app.callback(invoke_without_command=True)(harvest.harvest)
+harvest_app.command()(harvest.label)
+harvest_app.command("import")(harvest.import_answers)
+harvest_app.command()(harvest.withdraw)
 
 app.add_typer(labels_app := _group("Bring labels in, and hand records out for labelling."), name="labels")
 labels_app.command("import")(labels.import_labels)
 labels_app.command()(labels.export)
 labels_app.command()(labels.unmatched)
+labels_app.command()(truth_versions.known)
 
 app.add_typer(truth_app := _group("Work on the ground truth."), name="truth")
 truth_app.command()(truth.split)
 truth_app.command()(truth.audit)
+truth_app.command()(truth_versions.versions)
+truth_app.command()(truth_versions.export)
 
 app.add_typer(baseline_app := _group("Change what counts as normal."), name="baseline")
 baseline_app.command()(baseline.add)

@@ -1,9 +1,11 @@
 """Labels in messages and in tables."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
+from filters.arrays import Integers
 from filters.records import Records
 from filters.settings import Columns
 from monitor.formats.decoded import Decoded
@@ -18,6 +20,7 @@ NO_LABEL = "there is no label"
 class Labels:
     rows: pl.DataFrame  # id, labeller, label and origin, as text; a null label is a skipped record
     faults: dict[int, str]  # why each of the other rows is no label
+    message: Sequence[int] | Integers = ()  # which message each row came from, the faulty ones included
 
 
 def label_columns(roles: Columns) -> list[str]:
@@ -41,7 +44,8 @@ def read_labels(decoded: Decoded, roles: Columns) -> Labels:
         "there is no id": rows["id"].is_null(),
     }
     faults = {row: fault for fault, broken in checks.items() for row in broken.arg_true().to_list()} | decoded.faults
-    return Labels(rows.filter(~pl.int_range(pl.len()).is_in(list(faults))) if faults else rows, faults)
+    sound = rows.filter(~pl.int_range(pl.len()).is_in(list(faults))) if faults else rows
+    return Labels(sound, faults, decoded.message)
 
 
 def as_label_text(texts: pl.Series) -> pl.Series:

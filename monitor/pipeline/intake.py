@@ -66,7 +66,7 @@ class Intake:
     def take(self, screened: Screened, delivery: Delivery) -> tuple[Totals, list[Event]]:
         """Store all of a batch, or raise and store none. Returns what it added, its unfit records and its picks."""
         events: list[Event] = []
-        added = Totals({"tombstones": screened.decoded.tombstones})
+        added = Totals({"tombstones": screened.decoded.tombstones, "unforwarded": delivery.unforwarded})
         with self.store.writing(self.model.name) as scope:
             stream = delivery.claim(scope)
             state, clock = unpack(stream.state, _StreamState) if stream.state else _StreamState(), stream.clock

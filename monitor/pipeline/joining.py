@@ -62,11 +62,8 @@ def join_late(scope: Scope, state: JoinState, arrivals: pl.DataFrame) -> LateLab
     # In the records' order: a file sorted by class would otherwise look like a burst of errors.
     new = matched.filter(in_time).sort("sequence", "serial")
     old = labels.given_for(scope, served["sequence"].to_numpy())
-    _keep(
-        scope,
-        new,
-        new.select("sequence", "id_hash").join(served.select("sequence", "picked"), "sequence", maintain_order="left"),
-    )
+    picked = served.select("sequence", "picked")
+    _keep(scope, new, new.select("sequence", "id_hash").join(picked, "sequence", maintain_order="left"))
     return LateLabels(served, old, new)
 
 

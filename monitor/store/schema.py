@@ -52,6 +52,8 @@ streams = _table(
     *_columns(ordered=Boolean, idle=Boolean, clock=Double, seen_at=Double, state=LargeBinary, totals=LargeBinary),
 )
 
+identities = _table("identities", *_columns(token=Text))
+
 blocks = _queue("blocks", *_columns(first_clock=Double, records=Integer, data=LargeBinary))
 
 label_inbox = _queue("label_inbox", *_columns(labels=Integer, data=LargeBinary))

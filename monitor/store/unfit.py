@@ -42,13 +42,21 @@ def page(
     scope: Scope, search: Search, limit: int, *, past: int | None = None, newest_first: bool = False
 ) -> list[UnfitRecord]:
     """Up to `limit` entries, starting after the one whose key is `past`."""
-    keys: set[int] = set()
+    found = entries(scope, keys(scope, search, limit, past=past, newest_first=newest_first))
+    return sorted(found, key=lambda entry: entry.key, reverse=newest_first)
+
+
+def keys(scope: Scope, search: Search, limit: int, *, past: int | None, newest_first: bool) -> list[int]:
+    found: set[int] = set()
     for query, key in _key_queries(scope, search):
         if past is not None:
             query = query.where(key < past if newest_first else key > past)
-        keys.update(scope.connection.scalars(query.order_by(key.desc() if newest_first else key).limit(limit)))
-    rows = scope.matching(scope.select(unfit), unfit.c.key, sorted(keys, reverse=newest_first)[:limit])
-    return sorted(map(_entry, rows), key=lambda entry: entry.key, reverse=newest_first)
+        found.update(scope.connection.scalars(query.order_by(key.desc() if newest_first else key).limit(limit)))
+    return sorted(found, reverse=newest_first)[:limit]
+
+
+def entries(scope: Scope, wanted: Sequence[int]) -> list[UnfitRecord]:
+    return list(map(_entry, scope.matching(scope.select(unfit), unfit.c.key, wanted)))
 
 
 def entry(scope: Scope, key: int) -> UnfitRecord | None:
@@ -56,8 +64,8 @@ def entry(scope: Scope, key: int) -> UnfitRecord | None:
 
 
 def count_by_reason(scope: Scope, search: Search) -> dict[tuple[str, str], int]:
-    causes = _causes(scope, search)
-    return {cause: scope.value(_keys_for(scope, search, cause).with_only_columns(sql.func.count())) for cause in causes}
+    found = causes(scope, search)
+    return {cause: scope.value(_keys_for(scope, search, cause).with_only_columns(sql.func.count())) for cause in found}
 
 
 def expire(scope: Scope, kept_seconds: float, most: int) -> None:
@@ -70,45 +78,45 @@ def expire(scope: Scope, kept_seconds: float, most: int) -> None:
     surplus = scope.value(scope.select(unfit, "key").order_by(unfit.c.key.desc()).offset(most).limit(1))
     first_kept = max(newest + 1 if young is None else young, 0 if surplus is None else surplus + 1)
     if scope.delete(unfit, unfit.c.key < first_kept):
-        for cause in _causes(scope, Search()):
-            scope.delete(unfit_reasons, *_is(cause), unfit_reasons.c.key < first_kept)
+        for cause in causes(scope, Search()):
+            scope.delete(unfit_reasons, *is_for(cause), unfit_reasons.c.key < first_kept)
 
 
 def _entry(row: Any) -> UnfitRecord:
     return UnfitRecord(row.key, row.id, row.time, row.version, row.position, _read_reasons(row.reasons), row.content)
 
 
-def _conditions(search: Search) -> list[Condition]:
-    conditions = [] if search.id is None else [unfit.c.id_hash == hash_id(search.id)]
-    conditions += [] if search.since is None else [unfit.c.time >= search.since]
-    return conditions + ([] if search.until is None else [unfit.c.time < search.until])
+def conditions(search: Search) -> list[Condition]:
+    found = [] if search.id is None else [unfit.c.id_hash == hash_id(search.id)]
+    found += [] if search.since is None else [unfit.c.time >= search.since]
+    return found + ([] if search.until is None else [unfit.c.time < search.until])
 
 
-def _is(cause: tuple[str, str]) -> tuple[Condition, Condition]:
+def is_for(cause: tuple[str, str]) -> tuple[Condition, Condition]:
     return unfit_reasons.c.assumption == cause[0], unfit_reasons.c.field == cause[1]
 
 
-def _causes(scope: Scope, search: Search) -> list[tuple[str, str]]:
+def causes(scope: Scope, search: Search) -> list[tuple[str, str]]:
     """The pairs of assumption and field in the log, found by skipping through the key instead of reading it all."""
     assumption, field = unfit_reasons.c.assumption, unfit_reasons.c.field
     query = scope.select(unfit_reasons, assumption, field).order_by(assumption, field).limit(1)
-    causes, rows = [], scope.rows(query)
+    found, rows = [], scope.rows(query)
     while rows:
-        causes.append(last := (rows[0].assumption, rows[0].field))
+        found.append(last := (rows[0].assumption, rows[0].field))
         rows = scope.rows(query.where(assumption == last[0], field > last[1])) or scope.rows(
             query.where(assumption > last[0])
         )
-    return [cause for cause in causes if search.assumption in (None, cause[0]) and search.field in (None, cause[1])]
+    return [cause for cause in found if search.assumption in (None, cause[0]) and search.field in (None, cause[1])]
 
 
 def _keys_for(scope: Scope, search: Search, cause: tuple[str, str]) -> sql.Select[*tuple[Any, ...]]:
-    query = scope.select(unfit_reasons, "key").where(*_is(cause))
-    if conditions := _conditions(search):
-        return query.where(unfit.c.model == scope.model, unfit.c.key == unfit_reasons.c.key, *conditions)
+    query = scope.select(unfit_reasons, "key").where(*is_for(cause))
+    if narrower := conditions(search):
+        return query.where(unfit.c.model == scope.model, unfit.c.key == unfit_reasons.c.key, *narrower)
     return query
 
 
 def _key_queries(scope: Scope, search: Search) -> list[tuple[sql.Select[*tuple[Any, ...]], sql.ColumnElement[int]]]:
     if search.assumption is None and search.field is None:
-        return [(scope.select(unfit, "key").where(*_conditions(search)), unfit.c.key)]
-    return [(_keys_for(scope, search, cause), unfit_reasons.c.key) for cause in _causes(scope, search)]
+        return [(scope.select(unfit, "key").where(*conditions(search)), unfit.c.key)]
+    return [(_keys_for(scope, search, cause), unfit_reasons.c.key) for cause in causes(scope, search)]
