@@ -5,6 +5,7 @@ import logging
 import signal
 import socket
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -18,7 +19,7 @@ from monitor.store.database import UNAVAILABLE, Store, cause_of
 from monitor.web.app import make_app
 
 TICK_SECONDS = 1.0
-GRACE_SECONDS = 10  # for requests that are under way
+GRACE_SECONDS = 10  # for requests and batches that are under way
 
 log = logging.getLogger(__name__)
 
@@ -54,13 +55,26 @@ class Daemon:
                 self._open_store()
             stack.enter_context(self._serving(listener))
             if self._open_store():
-                stack.callback(judging.round)
+                stack.callback(judging.finish)
                 stack.enter_context(self._threads({"judge": judging.run, **workers}))
             yield
 
     def _sources(self) -> dict[str, Callable[[], None]]:
         """A thread's work, by its name."""
-        return {}
+        project = self.service.project
+        topics = {name: model.topics for name, model in project.settings.models.items() if model.topics}
+        if not project.settings.kafka.servers:
+            if topics:
+                raise InputError(f"The model {min(topics)} has a topic, so give --kafka HOST:PORT or kafka.servers.")
+            return {}
+        if not topics:
+            raise InputError("Kafka is given, but no topic. Give --topic, or `topic` under a model in the settings.")
+        for name, model in project.settings.models.items():
+            if (model.fit_topic or model.unfit_topic) and not model.topic:
+                raise InputError(f"The model {name} forwards records, but has no `topic` to read them from.")
+        from monitor.sources.kafka.workers import kafka_workers
+
+        return kafka_workers(self.service)
 
     def _open_store(self) -> bool:
         """Wait for a database that is down. False if the daemon is stopped first."""
@@ -106,7 +120,8 @@ class Daemon:
 
     @contextmanager
     def _threads(self, workers: dict[str, Callable[[], None]]) -> Iterator[None]:
-        threads = [threading.Thread(target=work, name=name) for name, work in workers.items()]
+        """A thread that is stuck on a silent server is left behind. That is as safe as a crash."""
+        threads = [threading.Thread(target=work, name=name, daemon=True) for name, work in workers.items()]
         for thread in threads:
             thread.start()
         try:
@@ -114,8 +129,9 @@ class Daemon:
         finally:
             self.service.stopping.set()
             self.service.has_work.set()
+            deadline = time.monotonic() + GRACE_SECONDS
             for thread in threads:
-                thread.join()
+                thread.join(max(deadline - time.monotonic(), 0))
 
     def _reload_if_changed(self) -> None:
         try:

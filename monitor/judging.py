@@ -12,6 +12,7 @@ PAUSE_SECONDS = 0.2  # between rounds, so that work gathers into steps of a usef
 IDLE_SECONDS = 1.0  # other replicas and commands bring work too, and wake nobody
 TURN_SECONDS = 1.0  # for one model, before the next has its turn
 REPORT_SECONDS = 10
+FINISH_SECONDS = 10
 TIDY_SECONDS = 10 * MINUTE
 
 log = logging.getLogger(__name__)
@@ -28,9 +29,21 @@ class Judging:
         while not service.stopping.is_set():
             service.has_work.clear()
             self.round()
-            if not any(watched.backlog for watched in service.models.values()):
+            if not self._is_behind:
                 service.has_work.wait(IDLE_SECONDS)
             service.stopping.wait(PAUSE_SECONDS)
+
+    def finish(self) -> None:
+        """Judge what the sources left, and publish it."""
+        deadline = time.monotonic() + FINISH_SECONDS
+        self._published.clear()
+        self.round()
+        while self._is_behind and "store" not in self._service.troubles and time.monotonic() < deadline:
+            self.round()
+
+    @property
+    def _is_behind(self) -> bool:
+        return any(watched.backlog for watched in self._service.models.values())
 
     def round(self) -> None:
         for name, watched in self._service.models.items():

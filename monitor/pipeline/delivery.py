@@ -30,15 +30,23 @@ class Delivery:
     messages: int
     arrived: Floats | None = None  # each message's wall-clock time; a file has none
     span: Span | None = None  # without one, the messages are next in line
+    unforwarded: int = 0  # messages that the topic for their verdict refused
 
     def claim(self, scope: Scope) -> Stream:
-        stream = streams.lock(scope, self.stream)
-        if self.span and (stream.generation, stream.position) != (self.span.generation, self.span.start):
-            raise StaleError(f"{self.stream} is at {stream.position}, not at {self.span.start}")
-        return stream
+        if self.span:
+            return claim(scope, self.stream, self.span.generation, self.span.start)
+        return streams.lock(scope, self.stream)
 
     def offsets(self, stream: Stream) -> Integers:
         return self.span.offsets if self.span else stream.position + np.arange(self.messages)
 
     def stop(self, stream: Stream) -> int:
         return self.span.stop if self.span else stream.position + self.messages
+
+
+def claim(scope: Scope, name: str, generation: str, position: int) -> Stream:
+    """The stream, locked, provided that it is where its reader believes."""
+    stream = streams.lock(scope, name)
+    if (stream.generation, stream.position) != (generation, position):
+        raise StaleError(f"{name} is at {stream.position}, not at {position}")
+    return stream

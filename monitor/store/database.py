@@ -17,6 +17,7 @@ from monitor.store.scope import Scope
 SQLITE_FILE = "driftgate.sqlite"
 WAIT_FOR_WRITER_SECONDS = 120
 ABANDONED_TRANSACTION_SECONDS = 60  # a frozen replica must not keep its locks for ever
+NOTICING_A_DEAD_SERVER = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
 MIGRATION_LOCK = 0x64726966_74676174  # "driftgat"
 
 # What passes with time: a database that is down, locked or out of disk.
@@ -148,7 +149,7 @@ def _postgres(location: str) -> sql.Engine:
     try:
         engine = sql.create_engine(
             url.set(drivername="postgresql+psycopg"),
-            connect_args={"connect_timeout": 5},
+            connect_args=NOTICING_A_DEAD_SERVER | dict(url.query),
             pool_pre_ping=True,
             hide_parameters=True,
         )
@@ -157,7 +158,10 @@ def _postgres(location: str) -> sql.Engine:
 
     @sql.event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
-        connection.execute(f"SET idle_in_transaction_session_timeout = '{ABANDONED_TRANSACTION_SECONDS}s'")
+        connection.execute(  # unless the server or the URL sets them
+            f"SELECT set_config(name, '{ABANDONED_TRANSACTION_SECONDS}s', false) FROM pg_settings WHERE setting = '0' "
+            "AND name IN ('idle_in_transaction_session_timeout', 'tcp_user_timeout')"
+        )
         connection.commit()
 
     return engine

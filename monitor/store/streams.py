@@ -1,6 +1,7 @@
 """How far each source has been read, and what came from it. A stream is a Kafka partition, HTTP or files."""
 
 import math
+import secrets
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any
 import msgspec
 
 from filters.verdicts import Finding, Verdicts
-from monitor.store.schema import streams
+from monitor.store.schema import identities, streams
 from monitor.store.scope import Scope
 
 HEARTBEAT_SECONDS = 10  # a stream that was not seen for this long has lost its reader
@@ -17,7 +18,7 @@ LONGEST_HOLD_SECONDS = 600  # after this, the judge goes on without it
 
 
 class Totals(msgspec.Struct):
-    counts: dict[str, int] = {}  # records, unfit, unreadable, tombstones, expired, bad_labels
+    counts: dict[str, int] = {}  # records, unfit, unreadable, tombstones, expired, unforwarded, bad_labels
     refusals: dict[tuple[str, str], int] = {}  # by assumption and field
     warnings: dict[tuple[str, str], int] = {}
     notes: list[str] = []
@@ -94,6 +95,12 @@ def save(scope: Scope, name: str, totals: Totals | None = None, **changes: Any) 
 
 def everything(scope: Scope) -> list[Stream]:
     return [_stream(row) for row in scope.rows(scope.select(streams).order_by(streams.c.name))]
+
+
+def identity(scope: Scope) -> str:
+    """The same for every replica that shares this store, and for nobody else."""
+    scope.ensure(identities, token=secrets.token_hex(8))
+    return str(scope.value(scope.select(identities, "token")))
 
 
 def _stream(row: Any) -> Stream:

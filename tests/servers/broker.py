@@ -45,7 +45,7 @@ ONE_NODE = {
 
 
 class Broker(Server):
-    """With `secure`, a second listener takes SCRAM over TLS: see `secure_address`, `certificate`, `user`, `password`."""
+    """With `secure`, a second listener, at `secure_address`, takes SASL over TLS."""
 
     def __init__(self, folder, port=None, *, secure=False, settings=None):
         self.address, controller = f"{LOOPBACK}:{port or free_port()}", f"{LOOPBACK}:{free_port()}"

@@ -1,4 +1,5 @@
 import uuid
+from contextlib import ExitStack
 
 import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
@@ -7,6 +8,7 @@ from kafka.errors import KafkaError
 from tests.servers.broker import Broker
 from tests.support.daemon import wait_until
 from tests.support.programs import skipping_if_missing
+from tests.support.streaming import Deployment
 
 
 class Topics:
@@ -88,3 +90,16 @@ def kafka(broker):
     """The running broker's topics, even if an earlier test stopped it."""
     broker.start()
     return Topics(broker)
+
+
+@pytest.fixture
+def deploy(folder, kafka, tmp_path):
+    """Makes a `Deployment` on the given state, or on a folder."""
+    with ExitStack() as stack:
+
+        def make(state=str(tmp_path / "state")):
+            deployment = Deployment(folder, kafka.address, state)
+            stack.enter_context(deployment.store)
+            return deployment
+
+        yield make

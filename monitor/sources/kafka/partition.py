@@ -1,0 +1,79 @@
+"""One partition that this process reads, and the way of its messages into the store."""
+
+import logging
+import time
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
+
+import numpy as np
+from kafka.consumer.fetcher import ConsumerRecord
+
+from filters.arrays import Floats, Integers
+from monitor.formats.decoded import Messages
+from monitor.pipeline.delivery import Delivery, Span, claim
+from monitor.service import FAULTS_SHOWN, Watched
+from monitor.sources.kafka.forwarding import Forwarder
+from monitor.store import streams
+from monitor.store.scope import Scope
+
+QUIET_SECONDS = 3
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Partition:
+    name: str
+    generation: str
+    position: int  # as the store has it
+    has_labels: bool
+    gathered: list[ConsumerRecord] = field(default_factory=list)
+    _stored_at: float = field(default_factory=time.monotonic)
+    _clock: float | None = None
+    _clock_moved_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def is_waking(self) -> bool:
+        """Records have come after a silence, in which the judge may have stopped waiting for their topic."""
+        return bool(self.gathered) and not self.has_labels and not self._is_flowing
+
+    def store(self, watched: Watched, forwarder: Forwarder) -> None:
+        batch, model = self.gathered, watched.model
+        headers = [message.headers for message in batch] if model.settings.messages.need_headers else ()
+        messages = Messages([message.value for message in batch], headers)
+        span = Span(self.generation, self.position, batch[-1].offset + 1, self._numbers("offset"))
+        delivery = Delivery(self.name, len(batch), self._arrived(watched.intake.store.clock()), span)
+        if self.has_labels:
+            labels = watched.read_labels(messages)
+            watched.take_labels(labels, delivery)
+            for row, fault in sorted(labels.faults.items())[:FAULTS_SHOWN]:
+                place = f"{self.name}@{span.offsets[labels.message[row]]}"
+                log.warning("%s: %s is no label: %s", model.name, place, model.redactor.fault(fault))
+        else:
+            screened = watched.screen(messages)
+            watched.take(screened, replace(delivery, unforwarded=forwarder.forward(self.name, batch, screened)))
+            forwarder.forget(self.name)
+        self.position, self.gathered, self._stored_at = span.stop, [], time.monotonic()
+
+    def report(self, scope: Scope, position: int, end: int, leaving: bool) -> None:
+        """Say that the reader is alive. `position` is the client's, which also passes over transactions' markers."""
+        stream = claim(scope, self.name, self.generation, self.position)
+        if stream.clock != self._clock:
+            self._clock, self._clock_moved_at = stream.clock, time.monotonic()
+        keeps_up = position >= end or (self._is_flowing and position >= stream.end_position)
+        # It is the clock that counts: a partition whose records all have one time, or none, must not stall the rest.
+        is_quiet = leaving or time.monotonic() - self._clock_moved_at >= QUIET_SECONDS
+        streams.save(scope, self.name, position=position, end_position=end, idle=keeps_up and is_quiet)
+        self.position = position
+
+    @property
+    def _is_flowing(self) -> bool:
+        return time.monotonic() - self._stored_at < QUIET_SECONDS
+
+    def _arrived(self, now: float) -> Floats:
+        """Producers set the timestamps, so they may be missing, out of order or in the future."""
+        stamps = self._numbers("timestamp") / 1000
+        return np.maximum.accumulate(np.where(stamps < 0, now, np.minimum(stamps, now)))
+
+    def _numbers(self, attribute: str) -> Integers:
+        return np.fromiter(map(attrgetter(attribute), self.gathered), np.int64, len(self.gathered))
