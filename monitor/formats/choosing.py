@@ -42,7 +42,9 @@ def decoders(
     is_flat = not (probabilities or settings.come_in_halves) and all(
         path == (name,) for name, path in layout.paths.items()
     )
-    stored = FlatJson(columns) if is_flat else Documents(layout, probabilities=probabilities)
+    stored = (
+        FlatJson(columns) if is_flat and FlatJson.can_read(columns) else Documents(layout, probabilities=probabilities)
+    )
 
     inputs = settings.inputs or inputs
     shape: Shape = one_row

@@ -77,8 +77,9 @@ class Documents:
         faults = {row: given.why for row, given in enumerate(rows) if isinstance(given, BadRow)}
         columns = self.layout.read([given if isinstance(given, dict) else {} for given in rows])
         records = self._with_outputs(Records(columns, len(rows)))
+        sources = self.probabilities.columns if self.probabilities else []
         first = next((records.row(row) for row in range(len(rows)) if row not in faults), {})
-        names = [name for name, value in first.items() if value is not None]
+        names = [name for name, value in first.items() if value is not None and name not in sources]
         return Decoded(records, np.array(places, int), content, faults, names, messages.values.count(None))
 
     def complete(self, table: Records) -> Records:

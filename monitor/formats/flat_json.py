@@ -1,5 +1,6 @@
 """The default format: one flat JSON object a message."""
 
+import re
 from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
@@ -23,6 +24,11 @@ class FlatJson:
         self._row = msgspec.defstruct("Row", fields, rename=attributes, gc=False)
         self._getters = {name: attrgetter(attribute) for attribute, name in attributes.items()}
         self._decode = msgspec.json.Decoder(self._row).decode
+
+    @staticmethod
+    def can_read(columns: Sequence[str]) -> bool:
+        """msgspec refuses a name that JSON must escape."""
+        return not any(re.search(r'["\\\x00-\x1f]', name) for name in columns)
 
     def decode(self, messages: Messages) -> Decoded:
         present = [value for value in messages.values if value is not None]

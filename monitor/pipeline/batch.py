@@ -58,7 +58,7 @@ class Batch:
         """What every table of whole records has."""
         places, decoded = rows.tolist(), self.screened.decoded
         return {
-            "id": [None if row in decoded.faults else storable(self.ids[row]) for row in places],
+            "id": [None if row in decoded.faults else self.ids[row] for row in places],
             "id_hash": self.id_hashes[rows].tolist(),
             "time": [None if time != time else time for time in self.times[rows].tolist()],
             "version": self.screened.block.frame["version"].gather(rows).to_list(),
@@ -72,7 +72,9 @@ class Batch:
         if not column and np.diff(message).all():
             return [f"{self.stream.name}@{offset}" for offset in self.offsets.tolist()]
         given: list[Any] = self.screened.decoded.records.texts(column or "")
-        return given if all(given) else [name or self.position(row) for row, name in enumerate(given)]
+        if all(given) and storable(together := "".join(given)) == together:
+            return given
+        return [storable(name) if name else self.position(row) for row, name in enumerate(given)]
 
 
 def keys(block_number: int, rows: Integers) -> list[int]:

@@ -71,8 +71,8 @@ def retrain(
     _apply(project, model, others | {version: baseline.save(learned.baseline, project.folder, model)}, after)
     facts = [("records", f"{earlier.records:,}", f"{len(reference):,}")]
     facts += [
-        (name, f"{earlier.accuracy.metrics[name]:.4g}", f"{value:.4g}")
-        for name, value in learned.baseline.accuracy.metrics.items()
+        (name, f"{earlier.accuracy.metrics[name].value:.4g}", f"{now.value:.4g}")
+        for name, now in learned.baseline.accuracy.metrics.items()
         if name in earlier.accuracy.metrics
     ]
     return Change(version, learned.notes, facts + differences(before, after))

@@ -45,11 +45,19 @@ class Scope:
 
     def insert_columns(self, table: sql.Table, columns: Mapping[str, Sequence[Any]], on_conflict: str = "") -> int:
         """Add many rows, and return how many went in. They go straight to the driver, which is three times as fast."""
-        rows = list(zip([self.model] * len(next(iter(columns.values()))), *columns.values(), strict=True))
-        mark = "?" if self.connection.dialect.paramstyle == "qmark" else "%s"
-        names, marks = ", ".join(["model", *columns]), ", ".join([mark] * (len(columns) + 1))
-        statement = f"INSERT INTO {table.name} ({names}) VALUES ({marks}) {on_conflict}"
-        return self.connection.exec_driver_sql(statement, rows).rowcount if rows else 0
+        count, dialect = len(next(iter(columns.values()))), self.connection.dialect
+        into = f"INSERT INTO {table.name} (model, {', '.join(columns)})"
+        if not count:
+            return 0
+        if dialect.name == "sqlite":
+            rows = list(zip([self.model] * count, *columns.values(), strict=True))
+            return self.connection.exec_driver_sql(
+                f"{into} VALUES (?{', ?' * len(columns)}) {on_conflict}", rows
+            ).rowcount
+        # One statement. Amid a pipeline of many, the server's timeouts would never take a frozen replica's locks away.
+        arrays = ", ".join(f"%b::{table.c[name].type.compile(dialect)}[]" for name in columns)
+        statement = f"{into} SELECT %s, * FROM unnest({arrays}) {on_conflict}"
+        return self.connection.exec_driver_sql(statement, (self.model, *map(list, columns.values()))).rowcount
 
     def ensure(self, table: sql.Table, **values: Any) -> None:
         """Add the row unless its key is there."""

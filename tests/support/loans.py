@@ -9,7 +9,7 @@ COUNTRIES = ["de", "fr", "pl", "es"]
 
 def loans(count, seed=0, *, first=0, seconds_apart=10.0, older_by=0.0, flipped=0.0):
     """Records with ids, times, predictions and labels. `older_by` drifts the inputs, and `flipped` the answers."""
-    random = np.random.default_rng([seed, first])
+    random = np.random.default_rng([seed, abs(first)])
     age = np.clip(random.normal(42 + older_by, 11, count), 18, 85).round()
     income = np.exp(random.normal(10 + age / 100, 0.3)).round(-1)
     amount = (income * random.uniform(0.1, 0.6, count)).round(-1)

@@ -1,0 +1,173 @@
+"""What is particular to one format."""
+
+import json
+from base64 import b64encode
+
+import polars as pl
+import pytest
+
+from monitor.formats.decoded import Messages, NotNowError
+from tests.formats.dialects import DIALECTS, SCHEMA, inputs, outputs, without_outputs
+from tests.support.loans import loans, traffic
+from tests.support.registry import avro_bytes, framed
+from tests.support.service import Bench
+
+RECORD = traffic(1).row(0, named=True)
+FIRST_HALF, SECOND_HALF = without_outputs(RECORD), {"id": RECORD["id"]} | outputs(RECORD)
+
+
+def with_messages(folder, **settings):
+    folder.edit(lambda model: model.update(messages=settings))
+    return folder
+
+
+def labels_in(bench, *messages):
+    labels = bench.watched.read_labels(Messages([json.dumps(message).encode() for message in messages]))
+    return labels.rows.select("id", "label", "labeller").rows(), labels.faults
+
+
+def test_a_registry_that_is_down_is_waited_for(folder, registry, monkeypatch):
+    monkeypatch.setenv("REGISTRY_PASSWORD", "hush")
+    with_messages(folder, registry={"url": registry.url, "username": "me", "password": {"env": "REGISTRY_PASSWORD"}})
+    message = framed(7, avro_bytes(SCHEMA, RECORD))
+    with Bench(folder) as bench:
+        registry.is_down = True
+        with pytest.raises(NotNowError):
+            bench.send([message])
+        registry.is_down = False
+        bench.send([message, message])
+        assert bench.overview().totals.counts == {"records": 2}
+    assert registry.asked == [("/schemas/ids/7", "Basic " + b64encode(b"me:hush").decode())] * 2
+
+
+def test_a_schema_may_refer_to_another(folder, registry):
+    registry.serve("/subjects/loan%2Fv/versions/2", SCHEMA)
+    references = [{"name": "Loan", "subject": "loan/v", "version": 2}]
+    registry.serve(
+        "/schemas/ids/8",
+        {"type": "record", "name": "Event", "fields": [{"name": "loan", "type": "Loan"}]},
+        references=references,
+    )
+    with_messages(folder, registry={"url": registry.url}, paths={name: f"loan.{name}" for name in RECORD})
+    with Bench(folder) as bench:
+        assert bench.send([framed(8, avro_bytes(SCHEMA, RECORD))]).decoded.records.row(0).items() >= RECORD.items()
+
+
+def test_a_half_that_waits_in_vain_is_logged_as_unfit(folder, state):
+    now = [1e9]
+    with Bench(with_messages(folder, separate_events=True, pair_within="10m"), state, clock=lambda: now[0]) as bench:
+        bench.send([FIRST_HALF, FIRST_HALF])
+        bench.watched.take_unpaired()
+        assert bench.overview().totals["records"] == 0
+        now[0] += 601
+        bench.watched.take_unpaired()
+        bench.watched.take_unpaired()
+        (entry,) = bench.unfit()
+    assert (entry.id, entry.reasons[0].message) == (RECORD["id"], "the event with its prediction never came")
+    assert json.loads(entry.content).items() >= inputs(RECORD).items()
+
+
+def test_halves_that_come_at_the_same_moment_make_one_record(folder, state, monkeypatch):
+    with Bench(with_messages(folder, separate_events=True), state) as first, Bench(folder, state) as second:
+        take = first.watched.take
+
+        def after_the_other(*batch):
+            monkeypatch.undo()
+            second.send([SECOND_HALF])
+            return take(*batch)
+
+        monkeypatch.setattr(first.watched, "take", after_the_other)
+        first.send([FIRST_HALF])
+        assert first.overview().totals.counts == {"records": 1}
+
+
+def test_a_sensitive_field_is_checked_but_does_not_wait_in_the_store(folder):
+    rules = {"type": "identifier", "required": True, "sensitive": True, "pattern": ".+@.+"}
+    folder.edit(lambda model: model["assumptions"]["fields"].update(email=rules))
+    with Bench(with_messages(folder, separate_events=True)) as bench:
+        bench.send([FIRST_HALF | {"email": "someone@example.org"}, FIRST_HALF | {"id": "other", "email": "someone"}])
+        bench.send([SECOND_HALF, SECOND_HALF | {"id": "other"}])
+        assert [(entry.id, entry.reasons[0].assumption) for entry in bench.unfit()] == [("other", "pattern")]
+        assert not any(b"someone" in file.read_bytes() for file in bench.store.folder.iterdir())
+
+
+def test_replay_pairs_events_and_reports_the_rest(folder):
+    lines = [SECOND_HALF, FIRST_HALF, FIRST_HALF | {"id": "alone"}]
+    (folder.path / "events.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    outcome = with_messages(folder, separate_events=True).run("replay", "events.jsonl", "--json")
+    assert (outcome.summary["records"], [event["id"] for event in outcome.of_type("unfit")]) == (2, ["alone"])
+
+
+def test_a_row_of_the_wrong_length_fails_alone(folder):
+    with Bench(with_messages(folder, **DIALECTS["parallel lists"].settings)) as bench:
+        taken = bench.send([{"id": "q", "instances": [[40, 3e4], list(inputs(RECORD).values())]}])
+    assert taken.decoded.faults == {0: "the row has 2 values, and the model has 4 inputs"}
+    assert taken.verdicts.fit.tolist() == [False, True]
+
+
+def test_probabilities_that_do_not_match_the_classes_make_the_record_unfit(folder):
+    with Bench(with_messages(folder, probabilities="chances", classes=["late", "repaid"])) as bench:
+        verdicts = bench.send([FIRST_HALF | {"chances": given} for given in ([0.2, 0.3, 0.5], [3, -2], 0.8)]).verdicts
+    assert verdicts.fit.tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_init_reads_nested_records_and_probabilities_with_no_settings(empty_folder, suffix):
+    late = pl.when(prediction="late").then("confidence").otherwise(1 - pl.col("confidence"))
+    nested = loans(600).select(
+        "id",
+        "label",
+        person=pl.struct("age", money=pl.struct("income", "amount")),
+        out=pl.struct(chances=pl.concat_list(late, 1 - late)),
+    )
+    name = empty_folder.save(nested, f"nested.{suffix}")
+    learned = empty_folder.run(
+        "init", name, "--probabilities", "out.chances", "--classes", "late,repaid", "--json"
+    ).events[0]
+    assert sorted(name for names in learned["inputs"].values() for name in names) == [
+        "person.age",
+        "person.money.amount",
+        "person.money.income",
+    ]
+
+    summary = empty_folder.run("replay", name, "--json").summary
+    assert summary["accuracy"]["value"] == pytest.approx((loans(600)["label"] == loans(600)["prediction"]).mean())
+    assert summary["unfit"] < 12
+    assert "Added the baseline" in empty_folder.run("baseline", "add", name).stdout
+
+
+def test_debezium_changes_become_labels(folder):
+    def change(operation, before=None, after=None):
+        return {"schema": {}, "payload": {"op": operation, "before": before, "after": after}}
+
+    row = {"id": 1, "loan_id": "r0", "outcome": "late"}
+    with Bench(with_messages(folder, label_paths={"id": "loan_id", "label": "outcome"})) as bench:
+        found = labels_in(
+            bench,
+            change("c", after=row | {"outcome": None}),
+            change("r", after=row),
+            change("u", row, row | {"outcome": "repaid"})["payload"],
+            change("d", before=row),
+            change("t"),
+        )
+    assert found == ([("r0", "late", ""), ("r0", "repaid", ""), ("r0", None, "")], {})
+
+
+def test_label_studio_exports_become_labels(folder):
+    def annotation(person, *values, cancelled=False):
+        results = [{"from_name": name, "value": value} for name, value in values]
+        return {"completed_by": person, "was_cancelled": cancelled, "result": results}
+
+    annotations = [
+        annotation(3, ("verdict", {"choices": ["late"]})),
+        annotation({"id": 4, "email": "b@example.org"}, ("minutes", {"number": 2.5})),
+        annotation(5, ("verdict", {"choices": ["late"]}), cancelled=True),
+        annotation(6, ("total", {"text": ["12"]}), ("date", {"text": ["May"]})),
+    ]
+    short_form = {"id": 92, "driftgate_id": "r2", "label": "repaid", "annotator": 3}
+    with Bench(folder) as bench:
+        rows, faults = labels_in(
+            bench, {"id": 91, "data": {"driftgate_id": "r1"}, "annotations": annotations}, short_form
+        )
+    answers = [("late", "3"), ("2.5", "b@example.org"), (None, "5"), ('{"date":"May","total":"12"}', "6")]
+    assert (rows, faults) == ([("r1", *answer) for answer in answers] + [("r2", "repaid", "3")], {})
