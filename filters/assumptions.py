@@ -1,7 +1,7 @@
 """The `assumptions` section of the settings: what must hold of a record, as data."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -42,9 +42,11 @@ LONGEST_PATTERN = 1_000
 
 def matcher(pattern: str) -> Callable[[str], bool]:
     """A test of a whole text by Rust's regex engine, which takes linear time whatever the pattern."""
-    return SchemaValidator(
-        core_schema.str_schema(pattern=f"^(?:{pattern})$", regex_engine="rust-regex")
-    ).isinstance_python
+    return _validator(f"^(?:{pattern})$").isinstance_python
+
+
+def _validator(pattern: str) -> SchemaValidator:
+    return SchemaValidator(core_schema.str_schema(pattern=pattern, regex_engine="rust-regex"))
 
 
 class FieldRules(Section):
@@ -67,6 +69,7 @@ class FieldRules(Section):
     @classmethod
     def _compiles(cls, pattern: str | None) -> str | None:
         try:
+            _validator(pattern or "")  # alone too, as a)|(b would compile once it is wrapped
             matcher(pattern or "")
         except SchemaError as error:
             cause = str(error).splitlines()[-1].strip().removeprefix("error: ")
@@ -142,6 +145,15 @@ class Assumptions(Section):
             ordered = types == {"date"} or types <= {*NUMERIC_TYPES, "counter"}
             if not ordered and comparison.relation not in ("==", "!="):
                 raise ValueError(f"{' and '.join(pair)} must both be numbers or dates to use {comparison.relation}")
+        return self
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        taken = set(get_args(Check))
+        for name in (*self.classifiers, *self.plugins):
+            if name in taken:
+                raise ValueError(f"'{name}' is already the name of a check. Give the classifier or plug-in another")
+            taken.add(name)
         return self
 
     def of_type(self, *types: FieldType) -> list[str]:

@@ -62,5 +62,5 @@ def table_note(table: LearnedTable, rows: int) -> str:
         return "No field says much about another, so the fields are checked one by one."
     best = sorted(table.caught.items(), key=lambda pair: -pair[1])[:FIELDS_PRAISED]
     shares = ", ".join(f"{share:.0%} for {name}" for name, share in best)
-    checked = f"{len(table.caught)} fields are checked against the others"
+    checked = f"{sum(len(group.judged) for group in table.model.groups)} fields are checked against the others"
     return f"{checked}. Of values swapped in from another record, that catches {shares}."

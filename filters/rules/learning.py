@@ -16,8 +16,8 @@ from filters.rules.checks import FieldCheck
 from filters.rules.inference import FEW_VALUES, Inferred, count_words
 from filters.verdicts import Finding
 
-SMALL_SAMPLE = 200  # below this, the extremes say little, so the room is greater
-SMALL_SAMPLE_ROOM = 2
+SMALL_SAMPLE = 200  # below this, the extremes say little, so the room grows as the sample shrinks
+MOST_CAUTION = 10
 LARGEST_BOUND = 1e300
 ROUNDING_ROOM = 1e-6  # for a constant that travels as a 32-bit float in one place and as text in another
 SPAN_ROOM = 0.5  # beyond each extreme, as a share of the span
@@ -29,6 +29,7 @@ SHORT_LIST = 12
 # The share of values seen only once estimates how often the next will be new (Good and Turing).
 NEW_VALUE_CHANCE = 0.0005
 NEW_VALUE_CHANCE_IN_SHORT_LIST = 0.005
+SETTLED_COUNT = 5  # in a handful of rows, that estimate is trusted only if every value was seen so often
 LONGEST_LISTED_VALUE = 80
 LENGTH_ROOM = 4
 FEWEST_FOR_PATTERN = 500  # rows
@@ -113,7 +114,7 @@ def _range(values: Floats, whole: bool) -> dict[str, Any]:
     if not len(finite):
         return {}
     low, lower_tail, upper_tail, high = np.quantile(finite, [0, 0.01, 0.99, 1], method="nearest").tolist()
-    caution = SMALL_SAMPLE_ROOM if len(finite) < SMALL_SAMPLE else 1
+    caution = min(max(1, SMALL_SAMPLE / len(finite)), MOST_CAUTION)
     least = max(SPAN_ROOM * (high - low), 0 if low.is_integer() else ROUNDING_ROOM * abs(low))
     below, above = (caution * max(least, TAIL_ROOM * tail) for tail in (lower_tail - low, high - upper_tail))
     if not max(high + above, below - low) < LARGEST_BOUND:
@@ -150,6 +151,7 @@ def _values(counts: Counter[str]) -> dict[str, Any]:
         return {}
     new_chance = sum(count == 1 for count in counts.values()) / counts.total()
     closed = new_chance <= (NEW_VALUE_CHANCE_IN_SHORT_LIST if len(counts) <= SHORT_LIST else NEW_VALUE_CHANCE)
+    closed &= counts.total() >= SMALL_SAMPLE / 2 or min(counts.values()) >= SETTLED_COUNT
     return {"values": sorted(counts), "warn": [] if closed else ["values"]}
 
 

@@ -15,7 +15,9 @@ from filters.verdicts import Finding, Signal, Verdicts
 
 COMBINATION = "combination"
 SHOWN_DIGITS = 6
-NOTABLE_SURPRISE = 1.0  # log odds from which a second field is named too
+MOST_SUSPECTS = 2
+CLEAR_LEAD = 1.0  # in log odds, as is the next
+NOTABLE_SURPRISE = 1.0
 
 
 def threshold(scores: Floats, share: float) -> float:
@@ -59,19 +61,25 @@ class TableFilter:
         odd = np.flatnonzero(score > self._threshold)
         if not len(odd):
             return Verdicts(len(records), [], novelty, signals)
-        blamed, explain = surprise[:, odd].argmax(axis=0), partial(self._explain, records, surprise)
-        findings = [
-            Finding(COMBINATION, self._judged[place], odd[blamed == place], explain, self._refuses)
-            for place in np.unique(blamed)
-        ]
+        # Of two fields that contradict each other, both are named unless one is clearly the stranger.
+        ranked = np.argsort(-surprise[:, odd], axis=0, kind="stable")[:MOST_SUSPECTS]
+        close = surprise[ranked, odd] >= surprise[ranked[0], odd] - CLEAR_LEAD
+        findings = []
+        for places, likely in zip(ranked, close, strict=True):
+            for place in np.unique(places[likely]):
+                rows, explain = odd[likely & (places == place)], partial(self._explain, records, surprise, place)
+                findings.append(Finding(COMBINATION, self._judged[place], rows, explain, self._refuses))
         return Verdicts(len(records), findings, novelty, signals)
 
-    def _explain(self, records: Records, surprise: Floats, row: int) -> str:
+    def _explain(self, records: Records, surprise: Floats, place: int, row: int) -> str:
         def show(name: str) -> str:
             value = records.column(name)[row]
             return quote(as_word(_rounded(value) if isinstance(value, float) else value), name in self._sensitive)
 
-        blamed, *others = np.argsort(-surprise[:, row], kind="stable")[:2]
-        message = f"{self._judged[blamed]}: {show(self._judged[blamed])} does not go with the other fields"
-        partners = [self._judged[place] for place in others if surprise[place, row] > NOTABLE_SURPRISE]
-        return message + "".join(f", above all {name} ({show(name)})" for name in partners)
+        blamed = self._judged[place]
+        notable = [
+            pair for pair in zip(surprise[:, row].tolist(), self._judged, strict=True) if pair[0] > NOTABLE_SURPRISE
+        ]
+        partners = [name for _, name in sorted(notable, reverse=True) if name != blamed][:1]
+        above_all = "".join(f", above all {name} ({show(name)})" for name in partners)
+        return f"{blamed}: {show(blamed)} does not go with the other fields{above_all}"

@@ -23,10 +23,11 @@ MOST_SCORES = 20_000
 GROUP_SIZE = 24  # fields; more are divided, so that the cost is linear in their number
 STEPS = 1_200
 FEWEST_STEPS = 500
-GROUPS_AT_FULL_STEPS = 2
+STEPS_FOR_ALL_GROUPS = 2_400
 # A record so common is no one's to hold out: a network that had never seen it would take it for a fault.
 COMMON_SHARE, COMMON_COUNT = 0.001, 8
 TRIAL_ROWS = 3_000
+FIELDS_TRIED = 10
 COMPARED_FEATURES = 3
 RELATED_DEVIATIONS = 4  # the evidence, and
 RELATED_LEAD = 0.1  # the least lead of swaps that surprise more than the real value over those that surprise less
@@ -34,7 +35,7 @@ RELATED_LEAD = 0.1  # the least lead of swaps that surprise more than the real v
 
 class LearnedTable(NamedTuple):
     model: TableModel
-    caught: dict[str, float]  # for each judged field, the share of swapped values that the filter flags
+    caught: dict[str, float]  # for the most closely related fields, the share of swapped values that the filter flags
 
 
 def learn_table(reference: Records, assumptions: Assumptions) -> LearnedTable | None:
@@ -46,7 +47,7 @@ def learn_table(reference: Records, assumptions: Assumptions) -> LearnedTable | 
     trial = levels[random.permutation(len(levels))[:TRIAL_ROWS]]
     divisions = _divide(encoder, trial) if len(levels) >= FEWEST_ROWS and len(fields) > 1 else []
     folds, common = folds_of(levels), _common(levels)
-    steps = max(FEWEST_STEPS, STEPS * GROUPS_AT_FULL_STEPS // max(len(divisions), GROUPS_AT_FULL_STEPS))
+    steps = max(FEWEST_STEPS, min(STEPS, len(levels), STEPS_FOR_ALL_GROUPS // max(len(divisions), 1)))
     groups = []
     for inputs in divisions:
         own = Encoder([fields[place] for place in inputs])
@@ -115,8 +116,8 @@ def _keep_related(group: Group, encoder: Encoder, trial: Levels, random: np.rand
 
 def _caught(meter: Meter, trial: Levels, limit: float, random: np.random.Generator) -> dict[str, float]:
     caught = {}
-    trial = trial[: TRIAL_ROWS * GROUP_SIZE // max(len(meter.judged), GROUP_SIZE)]
-    for place in meter.judged:
+    strongest = np.argsort(meter.measure(trial).surprise.mean(axis=1))[:FIELDS_TRIED]
+    for place in np.take(meter.judged, strongest).astype(int).tolist():
         swapped = _swapped(trial, place, random)
         changed = swapped[swapped[:, place] != trial[:, place]]
         flagged = np.count_nonzero(meter.measure(changed).score > limit)

@@ -85,10 +85,15 @@ class Meter:
                     distance[rows] = np.linalg.norm(features - self._model.centres[nearest], axis=1)
         if not self.judged:
             return Measures(surprise.T, neighbourhood, distance)
-        surprise = np.ascontiguousarray(surprise.T).clip(-SURPRISE_LIMIT, SURPRISE_LIMIT)
-        surprise = np.rint(surprise / SURPRISE_STEP) * SURPRISE_STEP
-        surprise[(levels == UNKNOWN).T[self.judged]] = 0
-        return Measures(surprise, neighbourhood, np.log(np.exp(surprise).mean(axis=0)))
+        surprise.clip(-SURPRISE_LIMIT, SURPRISE_LIMIT, out=surprise)
+        surprise /= SURPRISE_STEP
+        np.rint(surprise, out=surprise)
+        surprise *= SURPRISE_STEP
+        unsure = np.unique(np.flatnonzero(levels == UNKNOWN) // levels.shape[1])
+        surprise[unsure] *= levels[unsure][:, self.judged] != UNKNOWN
+        by_field = np.ascontiguousarray(surprise.T)
+        odds = np.exp(by_field, out=surprise.reshape(by_field.shape))  # fresh memory costs more than the arithmetic
+        return Measures(by_field, neighbourhood, np.log(odds.mean(axis=0)))
 
 
 def _log_odds(group: Group, fold: int, features: Floats) -> Floats:

@@ -14,8 +14,9 @@ from filters.table.encoding import FEATURES, UNKNOWN, Encoder, Levels
 from filters.table.network import Network
 
 HIDDEN = (64, 48)
-SWAPPED, REAL = 192, 64  # records in a step. A real one teaches every output, and a swapped one only one.
+SWAPPED, REAL = 192, 64  # records in a step
 REAL_WEIGHT = 8  # to flag a real record is the dearer mistake
+BYSTANDER_WEIGHT = 0.15  # of the other fields in a swapped record: more blames better, and less finds more
 HIDDEN_SHARE = 0.01  # of values, which are made unknown so that the network learns to do without them
 LEARNING_RATE = 0.012
 MEAN_DECAY, SQUARE_DECAY, SMALLEST_SCALE = 0.9, 0.99, 1e-6  # Adam's
@@ -31,11 +32,9 @@ def train(encoder: Encoder, levels: Levels, steps: int, random: np.random.Genera
     parameters = network.weights + network.biases
     means, squares = ([np.zeros_like(parameter) for parameter in parameters] for _ in range(2))
     for step in range(1, steps + 1):
-        batch, importance = _examples(levels, random)
+        batch, targets, importance = _examples(levels, random)
         layers = network.activations(encoder.features(batch))
-        error = expit(layers[-1])
-        error[:SWAPPED] -= 1
-        gradients = _gradients(network, layers, error * importance)
+        gradients = _gradients(network, layers, (expit(layers[-1]) - targets) * importance)
         rate = LEARNING_RATE * (1 - step / steps) * (1 - SQUARE_DECAY**step) ** 0.5
         for parameter, gradient, mean, square in zip(parameters, gradients, means, squares, strict=True):
             mean += (1 - MEAN_DECAY) * (gradient - mean)
@@ -45,19 +44,20 @@ def train(encoder: Encoder, levels: Levels, steps: int, random: np.random.Genera
     return network
 
 
-def _examples(levels: Levels, random: np.random.Generator) -> tuple[Levels, Floats]:
-    """Swapped records and then real ones, with how much each output counts."""
+def _examples(levels: Levels, random: np.random.Generator) -> tuple[Levels, Floats, Floats]:
+    """Swapped records and then real ones, with the right outputs and how much each counts."""
     rows, fields = levels.shape
     batch = levels[random.integers(rows, size=SWAPPED + REAL)]
     cells = np.arange(SWAPPED), random.integers(fields, size=SWAPPED)
     strangers = levels[random.integers(rows, size=SWAPPED), cells[1]]
-    importance = np.zeros(batch.shape, np.float32)
+    changed = strangers != batch[cells]  # to swap a value for itself teaches only noise
+    targets, importance = np.zeros((2, *batch.shape), np.float32)
+    importance[:SWAPPED] = BYSTANDER_WEIGHT * changed[:, None]
     importance[SWAPPED:] = REAL_WEIGHT * SWAPPED / fields / REAL
-    importance[cells] = strangers != batch[cells]  # to swap a value for itself teaches only noise
-    batch[cells] = strangers
+    batch[cells], targets[cells], importance[cells] = strangers, 1, changed
     hidden = random.integers(batch.size, size=int(HIDDEN_SHARE * batch.size))
     batch.flat[hidden], importance.flat[hidden] = UNKNOWN, 0
-    return batch, importance
+    return batch, targets, importance
 
 
 def _gradients(network: Network, layers: list[Floats], error: Floats) -> list[Floats]:

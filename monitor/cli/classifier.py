@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
@@ -40,6 +40,7 @@ def train(
     from xxhash import xxh3_64_hexdigest
 
     from filters.archive import pack
+    from filters.assumptions import Check
     from filters.custom.training import train_classifier
     from filters.records import Records
     from monitor import baseline, settings_file
@@ -56,6 +57,8 @@ def train(
     model = project.model_name(model)
     settings = project.settings.models[model]
     assumptions = settings.assumptions
+    if name in (*get_args(Check), *assumptions.plugins):
+        raise InputError(f"--name is {name!r}, which is already the name of a check. Give another.")
     with progress_bar("Training the classifier"):
         records = Records.from_frame(read_table(examples, expecting(reading, settings.columns, assumptions)))
         require_columns(records, [label, *(field or ())], examples)
@@ -80,14 +83,14 @@ def train(
 
     data = pack(classifier)
     file = f"{baseline.FOLDER}/{model}-{name}-{xxh3_64_hexdigest(data)[:12]}.msgpack"
-    with replacing(project.folder / file) as stream:
-        stream.write(data)
     earlier = assumptions.classifiers.get(name)
     action = "warn" if quality.roc_auc < WORTH_REFUSING or (earlier and earlier.action == "warn") else "refuse"
     entry = {"file": file, "threshold": quality.threshold, "action": action}
     with settings_file.editing(config) as document:
         section = next(value for key, value in document["models"].items() if str(key) == model)["assumptions"]
         section.setdefault("classifiers", {})[name] = settings_file.inline(entry)
+        with replacing(project.folder / file) as stream:
+            stream.write(data)
     _report(name, classifier.features.fields, quality, action, as_json)
 
 
