@@ -86,6 +86,7 @@ BY_CLASS = _accuracy.add("class_quality", "model class metric bound", "Precision
 BY_FITNESS = _accuracy.add("fitness_quality", "model verdict metric bound", "The metrics of fit and of unfit records.")
 BY_SEGMENT = _accuracy.add("segment_quality", "model field segment metric bound", "The metrics of a segment.")
 BY_VERSION = _accuracy.add("version_quality", "model version metric bound", "The metrics of a model version.")
+BY_FIELD = _accuracy.add("field_quality", "model field metric bound", "The accuracy of an extracted field.")
 DROP = _accuracy.add(
     "quality_drop",
     "model metric cause",

@@ -33,7 +33,7 @@ def _components(service: Service) -> Iterator[Sample]:
     for name, watched in service.models.items():
         settings = watched.model.settings
         parts.append(f"judge/{name}")
-        if service.project.settings.kafka.servers and (settings.topic or settings.labels_topic):
+        if service.project.settings.kafka.servers and settings.topics_read:
             parts.append(f"kafka/{name}")
     for part in [*parts, *troubles]:
         component, _, model = part.partition("/")

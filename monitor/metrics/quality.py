@@ -47,6 +47,9 @@ def _groups(model: Model, recent: Evaluation, classes: set[str], segments: set[t
     for group in recent.classes:
         if group.name in classes:
             yield from _estimates(catalogue.BY_CLASS, group.metrics, model.name, group.name)
+    for group in recent.fields:
+        if group.name in model.baseline.accuracy.fields:
+            yield from _estimates(catalogue.BY_FIELD, group.metrics, model.name, group.name)
     for group in recent.segments:
         if group.field and (group.field, group.name) in segments:
             yield from _estimates(catalogue.BY_SEGMENT, group.metrics, model.name, group.field, group.name)
