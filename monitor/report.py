@@ -76,3 +76,26 @@ class Overview:
             totals = sum((stream.totals for stream in sources), Totals())
             report = judgements.report(scope, Report) or Report()
             return cls(model, totals, sources, report, kept.count_open_requests(scope), kept.count_novel(scope))
+
+    @property
+    def notes(self) -> list[str]:
+        totals, report = self.totals, self.report
+        counts = {
+            "messages could not be read": totals["unreadable"],
+            "tombstones were passed over": totals["tombstones"],
+            "messages expired from Kafka before they were read": totals["expired"],
+            "messages are still to be read from Kafka": sum(stream.lag for stream in self.streams),
+            "records are stored, but not judged yet": totals["records"] - report.records,
+            "records wait for a label: `driftgate labels export`": self.open_requests,
+            "labels match no record: `driftgate labels unmatched`": report.labels_waiting + report.labels_given_up,
+            "labels came after their record had expired": report.labels_too_late,
+            "label messages could not be read": totals["bad_labels"],
+        }
+        notes = [f"{count:,} {what}." for what, count in counts.items() if count > 0]
+        notes += ["It is reading a backlog. Alarms from the past are shown as history."] * report.catching_up
+        unknown = [name for name, version in report.versions.items() if version.drift is None]
+        notes += [
+            f"Version '{name}' has no baseline, so its drift is not watched: `driftgate baseline add`."
+            for name in unknown
+        ]
+        return notes + totals.notes + (report.accuracy.notes if report.accuracy else [])

@@ -68,7 +68,7 @@ def show_overview(overview: Overview, windows: list[Window]) -> None:
         f"{overview.model}: {totals['records']:,} records, {counts}",
         "bold",
     )
-    for note in _notes(overview):
+    for note in overview.notes:
         say(f"- {note}")
     messages = {alarm.kind: alarm.message for alarm in report.firing} | report.failures
     show_table(
@@ -81,28 +81,6 @@ def show_overview(overview: Overview, windows: list[Window]) -> None:
     if report.accuracy:
         _show_accuracy(report.accuracy)
         show_windows(windows, report.accuracy.headline)
-
-
-def _notes(overview: Overview) -> list[str]:
-    totals, report = overview.totals, overview.report
-    counts = {
-        "messages could not be read": totals["unreadable"],
-        "tombstones were passed over": totals["tombstones"],
-        "messages expired from Kafka before they were read": totals["expired"],
-        "messages are still to be read from Kafka": sum(stream.lag for stream in overview.streams),
-        "records are stored, but not judged yet": totals["records"] - report.records,
-        "records wait for a label: `driftgate labels export`": overview.open_requests,
-        "labels match no record: `driftgate labels unmatched`": report.labels_waiting + report.labels_given_up,
-        "labels came after their record had expired": report.labels_too_late,
-        "label messages could not be read": totals["bad_labels"],
-    }
-    notes = [f"{count:,} {what}." for what, count in counts.items() if count > 0]
-    notes += ["It is reading a backlog. Alarms from the past are shown as history."] * report.catching_up
-    unknown = [name for name, version in report.versions.items() if version.drift is None]
-    notes += [
-        f"Version '{name}' has no baseline, so its drift is not watched: `driftgate baseline add`." for name in unknown
-    ]
-    return notes + totals.notes + (report.accuracy.notes if report.accuracy else [])
 
 
 def _show_drift(report: Report) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import sqlalchemy as sql
 
@@ -14,6 +14,7 @@ Source = Literal["harvest", "sample"]
 Outcome = Literal["labelled", "ambiguous", "out_of_scope"]
 Method = Literal["person", "group", "dictionary", "pattern", "agreement", "ruling"]
 
+RECENT = 10_000
 IS_CURRENT = examples.c.left_in.is_(None)
 
 
@@ -95,9 +96,14 @@ def of_version(scope: Scope, version: int) -> list[Example]:
     return [Example(*row) for row in scope.rows(_examples(scope).where(is_in).order_by(examples.c.number))]
 
 
-def harvested_labels(scope: Scope, limit: int) -> list[str]:
-    query = scope.select(examples, "label").where(examples.c.source == "harvest", IS_CURRENT)
-    return list(scope.connection.scalars(query.where(examples.c.label.is_not(None)).distinct().limit(limit)))
+def recent_labels(scope: Scope) -> list[str]:
+    """Those of the latest examples from each source, so that a flood of samples hides no harvested class."""
+    found: set[str] = set()
+    for source in get_args(Source):
+        query = scope.select(examples, "label").where(examples.c.source == source, IS_CURRENT)
+        recent = query.order_by(examples.c.number.desc()).limit(RECENT).subquery()
+        found.update(scope.connection.scalars(sql.select(recent).where(recent.c.label.is_not(None)).distinct()))
+    return sorted(found)
 
 
 def versions(scope: Scope) -> list[Version]:

@@ -51,10 +51,10 @@ def add_samples(scope: Scope, records: Mapping[str, Sequence[Any]]) -> None:
 
 
 def sampled(
-    scope: Scope, since: float | None = None, until: float | None = None, limit: int | None = None
+    scope: Scope, since: float | None = None, until: float | None = None, limit: int | None = None, skip: int = 0
 ) -> list[Sample]:
     """Oldest first."""
-    query = scope.select(samples, "key", *KEPT, "weight", "fit").order_by(samples.c.key).limit(limit)
+    query = scope.select(samples, "key", *KEPT, "weight", "fit").order_by(samples.c.key).offset(skip).limit(limit)
     query = query if since is None else query.where(samples.c.time >= since)
     return [Sample(*row) for row in scope.rows(query if until is None else query.where(samples.c.time <= until))]
 

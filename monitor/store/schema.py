@@ -139,7 +139,8 @@ examples = _queue(
     *_columns(entered_in=Integer, left_in=Integer),
     Index("examples_by_key", "model", "key"),
     Index("examples_by_fingerprint", "model", "fingerprint", "left_in"),
-    Index("examples_by_source", "model", "source", "left_in", "time"),
+    Index("examples_by_source", "model", "source", "left_in", "number"),
+    Index("examples_by_time", "model", "time"),
     Index("examples_by_version", "model", "entered_in", "left_in", "outcome"),
 )
 

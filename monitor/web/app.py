@@ -11,6 +11,7 @@ from monitor.service import Service
 from monitor.store.database import UNAVAILABLE
 from monitor.web import api, health
 from monitor.web.guard import Guard, token_of
+from monitor.web.pages.site import add_pages
 
 
 def make_app(service: Service, host: str) -> Guard:
@@ -20,6 +21,7 @@ def make_app(service: Service, host: str) -> Guard:
     app.state.service = service
     app.include_router(health.routes(service))
     app.include_router(api.routes(service))
+    add_pages(app)
     app.add_exception_handler(InputError, _bad_request)
     for error in (*UNAVAILABLE, NotNowError):
         app.add_exception_handler(error, _unavailable)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import polars as pl
 
 from filters.records import Records
-from monitor.accuracy.classes import MOST_CLASSES
 from monitor.formats.labels import Labels
 from monitor.pipeline.delivery import Delivery
 from monitor.pipeline.model import Model
@@ -51,7 +50,7 @@ class Bench:
 
     def answers(self, scope: Scope) -> Answers:
         task = self.model.settings.task
-        added = examples.harvested_labels(scope, MOST_CLASSES) if task == "classification" else []
+        added = examples.recent_labels(scope) if task == "classification" else []
         return Answers(task, self.model.baseline.accuracy.classes, added)
 
     def records(self, kept: Sequence[Kept]) -> Records:

@@ -1,4 +1,4 @@
-"""Handing records to people one at a time, and taking their answers. Leases are in the store, so replicas share them."""
+"""Handing records to people one at a time, and taking their answers. Replicas share the leases in the store."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
