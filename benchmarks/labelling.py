@@ -15,7 +15,7 @@ from monitor.accuracy.settings import DAY, AccuracySettings
 from monitor.accuracy.tally import Tally
 from monitor.accuracy.tracker import Tracker, TrackerState
 
-ROLES = ("prediction", "confidence", "score", "label")
+ROLES = ("time", "prediction", "confidence", "score", "label")
 NOT_INPUTS = (*ROLES, "fit", "version", "fingerprint")
 ANSWERS = {"sequence": pl.Int64, "labeller": pl.String, "label": pl.String, "origin": pl.String}
 
@@ -97,9 +97,9 @@ class Monitor:
         clock = sequence * DAY / self.per_day
         described = self.baseline.describe(records, self.columns, verdicts)
         truth = records.words("label").series()
-        suspicious = any(version.watch.suspicion.raised for version in self.tracker.state.versions.values())
+        suspicious = self.tracker.state.suspicious
         oracle = (lambda rows: truth.gather(rows).to_list()) if at_once else None
-        chance, picked = self.sampler.pick(described, verdicts.fit, clock, suspicious, oracle)
+        chance, picked = self.sampler.pick(described, clock, suspicious, oracle)
         return described.with_columns(
             *(traffic[name].alias(f"segment:{name}") for name in self.segments),
             sequence=sequence,

@@ -50,6 +50,7 @@ class AccuracyBaseline(Struct, kw_only=True):
     class_shares: dict[str, float]  # by key
     commonest_input: float  # the share of the reference that its most repeated input makes up
     errors: ErrorShape | None
+    burstiness: float  # how many times more the loss of a run of records varies than that of independent ones
 
     def describe(self, records: Records, columns: Columns, verdicts: Verdicts) -> pl.DataFrame:
         """What is kept of each record, to judge its label by."""

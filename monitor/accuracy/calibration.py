@@ -7,6 +7,7 @@ import numpy as np
 
 from filters.arrays import Floats, Integers
 from monitor.accuracy.difficulty import Clues, Curve, Difficulty, NumberTerm, Term, WordTerm
+from monitor.accuracy.table import totals_by
 
 KNOT_QUANTILES = (0.001, 0.3, 0.6, 0.85, 0.999)
 CURVE_SPREADS = (3.0, 0.7, 0.5, 0.2)  # how far the level, the slope, and their change for flagged records may stray
@@ -54,7 +55,7 @@ def fit_difficulty(clues: Clues, losses: Losses, numeric: list[str], categorical
     while candidates and len(model.terms) < MOST_TERMS:
         hardness = model.of(clues)
         slope, curvature = losses.pull(hardness)
-        merits = [_merit(np.bincount(bins, slope), np.bincount(bins, curvature)) for _, bins in candidates]
+        merits = [_merit(totals_by(bins, slope), totals_by(bins, curvature)) for _, bins in candidates]
         gain, spread = max(merits)
         if gain < LEAST_GAIN:
             break
@@ -110,6 +111,6 @@ def _merit(slope: Floats, curvature: Floats) -> tuple[float, float]:
 def _fit_effects(bins: Integers, count: int, hardness: Floats, losses: Losses, spread: float) -> Floats:
     effects = np.zeros(count)
     for _ in range(ROUNDS):
-        slope, curvature = (np.bincount(bins, part, count) for part in losses.pull(hardness + effects[bins]))
+        slope, curvature = (totals_by(bins, part, count) for part in losses.pull(hardness + effects[bins]))
         effects += np.clip((slope - effects / spread**2) / (curvature + spread**-2), -1, 1)
     return effects

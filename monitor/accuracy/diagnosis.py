@@ -45,7 +45,7 @@ def diagnose(
     excess = (
         fixed + slopes * labels["loss"] if advice == HARVEST else slopes * (labels["loss"] - baseline.expected[strata])
     )
-    whole = weights @ (metric.whole_per_record[strata] + metric.whole_per_loss[strata] * labels["loss"])
+    whole = weights @ metric.cases(strata, labels["loss"])
 
     def losers(groups: dict[str | None, Integers]) -> list[Loser]:
         found = [
@@ -62,16 +62,9 @@ def diagnose(
         harder_mix=causes[HARVEST],
         changed_answers=causes[RELABEL],
         classes=losers({None: labels["prediction"]} if "prediction" in labels else {}),
-        segments=losers({**prefixed(labels, SEGMENT)}),
+        segments=losers(dict(prefixed(labels, SEGMENT).items())),
         advice=advice,
     )
-
-
-def name_losers(diagnosis: Diagnosis) -> str:
-    """A sentence and a space, or nothing."""
-    names = [f"predictions of '{loser.name}'" for loser in diagnosis.classes]
-    names += [f"{loser.field} '{loser.name}'" for loser in diagnosis.segments]
-    return f"Hit hardest: {', '.join(names)}. " if names else ""
 
 
 def _standing_out(codes: Integers, excess: Floats, weights: Floats) -> list[tuple[int, float]]:

@@ -83,12 +83,16 @@ class Pool:
         ]
 
     def fill(self, belief: Belief, stretch: Stretch, seed: int) -> None:
+        known = stretch.own[:, self.strata]
+        belief.served[self.strata] = known[SERVED]
+        if not self.errors and np.array_equal(known[LABELLED], known[SERVED]):
+            belief.lost[:, self.strata] = belief.draws[:, :, self.strata] = known[LOSS]
+            return
         steps = pooling.group(stretch.sums[:, :, self.strata], stretch.clocks, stretch.target, self.families[0].worth)
         pieces, labelled, unanswered = steps.sums[steps.target], steps.sums[:, LABELLED], _unanswered_share(steps)
         own, unknown = pieces.sum(0), np.maximum(pieces[:, SERVED] - pieces[:, LABELLED], 0)
         unlabelled = unknown.sum(0)
         places, shared, separate = _draws(seed)
-        belief.served[self.strata] = own[SERVED]
         for index, family in enumerate(self.families):
             row = LOSS + index
             # A bias is judged against the size that errors have now.
@@ -104,7 +108,9 @@ class Pool:
             correction, least = own[row] / (strength + own[LABELLED]), -np.inf if row == ERROR else 0
             central = np.maximum((weights * (trimmed @ family.means)).sum(0) + correction, least)
             drawn = np.maximum(np.einsum("ps,pds->ds", weights, states) + correction, least)
-            spread = np.sqrt(family.variance(drawn) * unlabelled * (1 + unlabelled / (strength + own[LABELLED])))
+            # Labels that lie within a run of errors tell of the rest of it.
+            runs = 1 + (self.part.burstiness - 1) * unlabelled.sum() / own[SERVED].sum()
+            spread = np.sqrt(family.variance(drawn) * unlabelled * (runs + unlabelled / (strength + own[LABELLED])))
             doubt = UNANSWERED_DOUBT * unanswered * shared * (unit * self.expected if row == ERROR else drawn)
             draws = unlabelled * (drawn + doubt) + unit * spread * separate[:, self.strata]
             belief.draws[index][:, self.strata] = own[row] + (draws if self.errors else np.clip(draws, 0, unlabelled))
@@ -141,7 +147,11 @@ class Estimator:
         _, shared, separate = _draws(seed)
         lost, variances = served * self._means, served * self._variances
         if self.baseline.labels:
-            draws = lost[:, None] + np.sqrt(variances * (1 + served.sum() / self.baseline.labels))[:, None] * separate
+            draws = (
+                lost[:, None]
+                + np.sqrt(variances * self.baseline.burstiness * (1 + served.sum() / self.baseline.labels))[:, None]
+                * separate
+            )
         else:
             draws = lost[:, None] * np.exp(UNCHECKED_DOUBT * shared)
         return Belief(served, lost, draws if self.baseline.errors else np.clip(draws, 0, served), variances.sum(1))

@@ -45,7 +45,7 @@ def evaluate(
 
 
 def losses(records: Records, columns: Columns, task: Task) -> Floats:
-    """For each row, 1 or 0 for wrong or right, or the absolute error. It is NaN for a row that `evaluate` leaves out."""
+    """For each row, 1 or 0 for wrong or right, or the absolute error. It is NaN where `evaluate` leaves it out."""
     return Scorer(task, learn_classes(records, columns, task, np.ones(len(records))), {}).score(records, columns)[
         "loss"
     ]
@@ -93,8 +93,10 @@ def _core_metrics(rows: Table, scorer: Scorer) -> Metrics:
             if sizes.any():
                 metrics[f"{unit}_accuracy"] = intervals.ratio(sizes - edits, sizes, weights)
     elif positive is not None:
-        members = (np.flatnonzero(scorer.is_class(rows[role], positive)) for role in ("label", "prediction"))
-        metrics |= _class_metrics(rows, *members, heaviest=weights.max())
+        labelled, predicted = (
+            np.flatnonzero(scorer.is_class(rows[role], positive)) for role in ("label", "prediction")
+        )
+        metrics |= _class_metrics(rows, labelled, predicted, weights.max())
     return metrics
 
 

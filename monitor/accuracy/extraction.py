@@ -12,6 +12,7 @@ from filters.values import as_word
 from monitor.accuracy.table import FIELD, Table
 
 UNITS = ("character", "word", "field")
+COUNTS = [f"{unit}s" for unit in UNITS] + [f"{unit}_edits" for unit in UNITS]
 MOST_FIELDS = 40  # that are reported by name; all count toward field accuracy
 LONGEST_ALIGNED = 20_000  # characters; aligning takes quadratic time, so longer texts are aligned piece by piece
 DEEPEST = 8  # an object that is nested deeper is compared as text
@@ -44,8 +45,7 @@ def compare(predictions: Sequence[str | None], labels: Sequence[str | None]) -> 
                 edits[:, row] += _distance(ours, theirs), _distance(ours.split(), theirs.split()), bool(name)
             if name and (FIELD + name in fates or len(fates) < MOST_FIELDS):
                 fates[FIELD + name][row] = RIGHT if ours == theirs else WRONG
-    counts = {f"{unit}s": size for unit, size in zip(UNITS, sizes, strict=True)}
-    return {"loss": loss, **counts, **{f"{unit}_edits": row for unit, row in zip(UNITS, edits, strict=True)}, **fates}
+    return {"loss": loss, **dict(zip(COUNTS, [*sizes, *edits], strict=True)), **fates}
 
 
 def _leaves(path: str, value: Any, depth: int) -> Iterator[tuple[str, str]]:

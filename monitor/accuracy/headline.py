@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from filters.arrays import Floats
+from filters.arrays import Floats, Integers
 from filters.errors import InputError
 from monitor.accuracy.baseline import STRATA, UPPER, AccuracyBaseline
 from monitor.accuracy.settings import AccuracySettings, Headline
@@ -23,6 +23,10 @@ class Metric:
 
     def whole(self, served: Floats, lost: Floats) -> Floats:
         return served @ self.whole_per_record + lost @ self.whole_per_loss
+
+    def cases(self, strata: Integers, losses: Floats) -> Floats:
+        """What each labelled record adds to the whole."""
+        return self.whole_per_record[strata] + self.whole_per_loss[strata] * losses
 
     def shortfall(self, served: Floats, lost: Floats) -> Floats:
         return lost @ self.faults / np.maximum(self.whole(served, lost), 1e-9)

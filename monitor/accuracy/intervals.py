@@ -43,7 +43,7 @@ def ratio(parts: Floats, wholes: Floats, weights: Floats) -> Estimate:
     share = float(weights @ parts / total)
     deviations = weights * (parts - share * wholes) / total
     count = effective_count(weights)
-    return bounded(share, deviations @ deviations * (_student(count) / Z) ** 2, count)
+    return bounded(share, float(deviations @ deviations) * (_student(count) / Z) ** 2, count)
 
 
 def mean(values: Floats, weights: Floats) -> Estimate:

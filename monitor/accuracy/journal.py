@@ -18,10 +18,11 @@ REPEATS_SLACK = 3.0
 FLOODED = 0.03  # with this share of repeats, the mix of traffic is itself distorted
 HEAVIEST = 4.0  # times the average weight
 SHORT_RUN = 100  # labels; a run shorter than this must stand out all the more to be taken for the onset
+LEAST_CASES = 20  # such as positives, for a recall to be worth quoting
 LONGEST_SPACING = 1_800.0  # seconds of the false-alarm budget that one label may spend
 ONE_SIDED = 0.95  # of labels equal the one before
 ONE_SIDED_CLASS = 0.8  # a commoner class would do that by itself
-ONE_SIDED_COVERAGE = 0.5
+ONE_SIDED_COVERAGE = 0.9
 ONE_SIDED_CHANCE, ONE_SIDED_LABELS = 1e-4, 10  # before it is said aloud
 
 
@@ -30,13 +31,20 @@ def repeated(labels: Table, commonest_input: float) -> Mask:
     rows, inputs = np.arange(len(labels["first"])), labels["fingerprint"].astype(np.int64) << 31
     keys = np.sort((inputs + rows)[labels["first"]])
     seen = np.searchsorted(keys, inputs + rows, "right") - np.searchsorted(keys, inputs + np.maximum(rows - LENGTH, 0))
-    return seen > REPEATS_ALLOWED + REPEATS_SLACK * LENGTH * commonest_input
+    excessive: Mask = seen > REPEATS_ALLOWED + REPEATS_SLACK * LENGTH * commonest_input
+    return excessive
 
 
 def relative_weights(chances: Floats) -> Floats:
     """How many records each label stands for, against the recent average. Unpicked labels stand for equally many."""
     weights = 1 / np.where(chances > 0, chances, 1).astype(float)
-    return np.minimum(weights / trailing_mean(weights, RECENT), HEAVIEST)
+    relative: Floats = weights / trailing_mean(weights, RECENT)
+    return np.minimum(relative, HEAVIEST)
+
+
+def independence(sequences: Integers, burstiness: float) -> Floats:
+    """Where errors come in runs, the label of a record says less the nearer it is to the one before."""
+    return 1 / (1 + (burstiness - 1) / np.maximum(np.abs(np.diff(sequences, prepend=sequences[0])), 1))
 
 
 def spacings(labels: Table, earlier: int, first_row: int) -> Floats:
@@ -64,10 +72,10 @@ def labels_to_notice(class_share: float) -> float:
     return max(math.log(ONE_SIDED_CHANCE) / math.log(min(max(class_share, 1e-9), ONE_SIDED_CLASS)), ONE_SIDED_LABELS)
 
 
-def onset(excess: Floats, counts: Floats) -> int:
-    """The row from which the excess stands out most."""
-    totals, sizes = (np.cumsum(values[::-1])[::-1] for values in (excess * counts, np.abs(counts)))
-    return int((totals / np.sqrt(sizes + SHORT_RUN)).argmax())
+def onset(excess: Floats, counts: Floats, cases: Floats) -> int:
+    """The row from which the excess stands out most, among those with enough `cases` after them."""
+    totals, sizes, later = (np.cumsum(part[::-1])[::-1] for part in (excess * counts, np.abs(counts), cases * counts))
+    return int(np.where(later >= LEAST_CASES, totals / np.sqrt(sizes + SHORT_RUN), -np.inf).argmax())
 
 
 def step_starts(steps: Integers) -> Integers:

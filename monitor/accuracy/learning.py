@@ -11,10 +11,10 @@ from monitor.accuracy.calibration import Losses, face_value, fit_difficulty
 from monitor.accuracy.difficulty import Clues, Difficulty
 from monitor.accuracy.evaluation import measure
 from monitor.accuracy.intervals import effective_count
-from monitor.accuracy.notes import baseline_notes
+from monitor.accuracy.notes import about_baseline
 from monitor.accuracy.scoring import Scorer, learn_classes, usable_numbers
 from monitor.accuracy.settings import Task
-from monitor.accuracy.table import FIELD, prefixed, take
+from monitor.accuracy.table import FIELD, prefixed, take, totals_by
 
 MOST_NUMBERED_CLASSES = 20  # with more distinct numbers than this, fractions mean regression
 LEAST_ROWS_A_CLASS = 10  # and so do whole numbers that hardly repeat
@@ -25,6 +25,9 @@ GUESSED_SHAPE = ErrorShape(np.ones(1), mean=0.0, square=2.0, size_variance=1.0, 
 MODEL_WORTH = 1_000  # labels in one stratum that count as much as the smooth model
 SMALLEST_ERROR = 1e-9  # stands in for the error of a regressor that makes none
 LEAST_VARIANCE = 0.1
+LEAST_RUNS, LONGEST_RUN = 30, 200
+SORTED_PIECES = 3  # a sorted file may be several sorted ones, joined
+BEYOND_DOUBT = 4.0  # standard errors
 SIZE_QUANTILES = 400
 CLUSTERING_ROUNDS = 20
 
@@ -87,9 +90,11 @@ def learn_accuracy(
         fields=list(prefixed(rows, FIELD)),
         class_shares={key: float(counts[key] / weights.sum()) for key in scorer.classes.names if key in counts},
         commonest_input=float((repeats - 1) / len(reference)),
+        burstiness=_burstiness(values - expected[strata], _in_order(reference, columns, task, known)),
         errors=None if losses.binary else _shape(rows["error"][known] / expected[strata[known]], weights[known]),
     )
-    return baseline, rows["loss"] if labels else None, baseline_notes(baseline, columns, bool(clues.answered.any()))
+    notes = list(about_baseline(baseline, columns, bool(clues.answered.any())))
+    return baseline, rows["loss"] if labels else None, notes
 
 
 def _stated(clues: Clues, scorer: Scorer) -> Floats:
@@ -139,7 +144,7 @@ def _levels(
     """Each stratum's expected loss and share. One that the reference leaves empty takes the loss at its edge."""
 
     def total(values: Floats) -> Floats:
-        return np.bincount(strata, values, FIT_STRATA).astype(float)
+        return totals_by(strata, values, FIT_STRATA)
 
     trace = 1e-9 * (weights.sum() or 1)
     edges = losses.expected(np.concatenate([np.r_[side[0], side] for side in cuts]))
@@ -153,6 +158,25 @@ def _levels(
         expected *= lost.sum() / (counts @ expected)
     wide_sizes, wide_losses = (part.reshape(-1, UNFIT_SPAN).sum(1) for part in (sizes, sizes * expected))
     return np.r_[expected, wide_losses / wide_sizes], np.r_[sizes, wide_sizes] / sizes.sum()
+
+
+def _in_order(reference: Records, columns: Columns, task: Task, known: Mask) -> Integers:
+    """The labelled rows in order of time, or else of the file. There are none if that order is sorted by label."""
+    rows = np.argsort(reference.instants(columns.time or "").values, kind="stable")
+    rows = rows[known[rows]]
+    labels = reference.words(columns.label or "").codes[rows]
+    grouped = np.count_nonzero(np.diff(labels)) <= SORTED_PIECES * len(np.unique(labels))
+    return rows[:0] if grouped and (task == "classification" or not columns.time) else rows
+
+
+def _burstiness(surprises: Floats, order: Integers) -> float:
+    """By batch means, and only where it is beyond doubt."""
+    ordered, length = surprises[order], min(len(order) // LEAST_RUNS, LONGEST_RUN)
+    if length < 2 or not ordered.var():
+        return 1.0
+    runs = ordered[: len(ordered) // length * length].reshape(-1, length).sum(1)
+    ratio = float(runs.var(ddof=1) / (length * ordered.var()))
+    return ratio if ratio > 1 + BEYOND_DOUBT * np.sqrt(2 / len(runs)) else 1.0
 
 
 def _shape(errors: Floats, weights: Floats) -> ErrorShape:

@@ -1,14 +1,16 @@
 """What users should know about their figures: what cannot be monitored, and what looks amiss in the labels."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from filters.settings import Columns
 from monitor.accuracy.baseline import AccuracyBaseline
-from monitor.accuracy.report import AccuracyReport
+from monitor.accuracy.report import Basis, LabelCounts
 from monitor.accuracy.settings import AccuracySettings
+from monitor.accuracy.state import TrackerState
 from monitor.accuracy.tally import LABELLED, LOSS, SERVED
 from monitor.accuracy.timeline import Stretch
-from monitor.accuracy.versions import Versions
 
 FEW_LABELS = 500
 FEW_POSITIVES = 50
@@ -19,86 +21,91 @@ UNEVEN = 0.35  # the share of labels that would have to move to other strata to 
 NEARLY_ALL_WRONG = 0.95
 
 
-def baseline_notes(baseline: AccuracyBaseline, columns: Columns, has_predictions: bool) -> list[str]:
+def about_baseline(baseline: AccuracyBaseline, columns: Columns, has_predictions: bool) -> Iterator[str]:
     if not has_predictions:
-        return ["The reference has no predictions, so accuracy, its decay and concept drift cannot be monitored."]
-    if not baseline.labels:
-        return [
+        yield "The reference has no predictions, so accuracy, its decay and concept drift cannot be monitored."
+    elif not baseline.labels:
+        yield (
             "The reference has too few labels, or none. Live labels will give accuracy, but concept drift cannot be "
             "monitored, nor decay unless you set accuracy.commitment."
-            + " The estimate without labels takes the model's confidence at face value."
-            * baseline.informed
-        ]
+        )
+        if baseline.informed:
+            yield "The estimate without labels takes the model's confidence at face value."
+    else:
+        yield from _about_labelled_baseline(baseline, columns)
+
+
+def _about_labelled_baseline(baseline: AccuracyBaseline, columns: Columns) -> Iterator[str]:
     classes, accuracy = baseline.classes, baseline.metrics.get("accuracy")
-    positive, share = classes.names.get(classes.positive or ""), baseline.class_shares.get(classes.positive or "", 0)
-    conditions = {
-        "With no prediction column, a score of 0.5 or more is read as a prediction of "
-        f"'{classes.names.get(classes.scored or '')}'.": not columns.prediction,
-        "With no confidence or score, intervals are wider, and a harder mix is told from concept drift by the inputs "
-        "alone.": baseline.task != "regression" and baseline.difficulty.curve is None,
-        f"The reference is worth only {baseline.labels:,.0f} labels, so small drops in accuracy cannot be told from "
-        "its own error.": baseline.labels < FEW_LABELS,
-        f"'{positive}' is rare ({share:.2%}), so the alarms watch its recall and precision, not accuracy.": classes.rare,
-        f"The reference has only {share * baseline.labels:,.0f} records of '{positive}', so only a large drop in its "
-        "recall can be found.": classes.rare and share * baseline.labels < FEW_POSITIVES,
-        "Hardly any prediction in the reference equals its label, so accuracy has no room to fall. Check that both "
-        "columns spell the answers alike, and that the task is right.": accuracy and accuracy.value < FEW_RIGHT,
-    }
-    return [note for note, holds in conditions.items() if holds]
+    if classes.scored and not columns.prediction:
+        yield f"With no prediction column, a score of 0.5 or more is read as '{classes.names[classes.scored]}'."
+    if baseline.task != "regression" and baseline.difficulty.curve is None:
+        yield "With no confidence or score, intervals are wider, and a harder mix is known by its inputs alone."
+    if baseline.labels < FEW_LABELS:
+        yield f"The reference is worth only {baseline.labels:,.0f} labels, so small drops cannot be found."
+    if classes.positive and classes.rare:
+        name, share = classes.names[classes.positive], baseline.class_shares.get(classes.positive, 0)
+        yield f"'{name}' is rare ({share:.2%}), so the alarms watch its recall and precision, not accuracy."
+        if share * baseline.labels < FEW_POSITIVES:
+            yield f"The reference has few records of '{name}', so only a large drop in its recall can be found."
+    if baseline.burstiness > 1:
+        yield (
+            f"Errors come in runs, which vary {baseline.burstiness:.0f} times as much as independent records would. "
+            "Intervals are wider for it, and neighbouring labels count for less."
+        )
+    if accuracy and accuracy.value < FEW_RIGHT:
+        yield (
+            "Hardly any prediction in the reference equals its label, so accuracy has no room to fall. Check that "
+            "both columns spell the answers alike, and that the task is right."
+        )
 
 
-def live_notes(
-    report: AccuracyReport, versions: Versions, settings: AccuracySettings, current: dict[str, Stretch], stopped: bool
-) -> list[str]:
-    counts, states = report.counts, versions.state.versions
-    conditions = {
-        "No usable labels have come, so accuracy is not measured. To have records picked for labelling, set "
-        "accuracy.label_rate or accuracy.labels_per_day.": not counts.used and not settings.has_budget,
-        "None of the records that were picked has been labelled yet.": not counts.used and settings.has_budget,
-        "Labels have stopped coming, so decay and concept drift cannot be told.": counts.used and stopped,
-        f"{counts.skipped:,} records were skipped by their labellers. They may be harder than the rest, so intervals "
-        "are widened.": counts.skipped > MANY_UNANSWERED * counts.asked > 0,
-        f"{counts.asked - counts.skipped - counts.used:,} picked records have no answer. Slow answers may differ from "
-        "quick ones, so intervals are widened.": 0
-        < counts.used
-        < (1 - MANY_UNANSWERED) * counts.asked - counts.skipped,
-        f"{counts.unasked:,} labels are for records that were not picked. They count only in windows that are nearly "
-        "all labelled.": counts.unasked,
-        f"{counts.complaints:,} complaints and {counts.harvested:,} harvested records are kept out of the estimates, "
-        "as they are no random sample.": counts.complaints or counts.harvested,
-        f"{counts.unusable:,} labels cannot be used: the record has no prediction, or the label is no number where one "
-        "is needed.": counts.unusable,
-        f"The labellers of {counts.disputed:,} records disagree with no majority. The latest answer stands until "
-        "somebody rules.": counts.disputed,
-        f"Labels name classes that the reference lacks: {', '.join(report.recent.new_classes)}.": report.recent.new_classes,
-        f"Predictions of {', '.join(settings.outcomes.never_for)} get no outcome, so the figures assume that they are "
-        "about as right as in the reference.": settings.outcomes.never_for,
-    }
-    found = [note for note, holds in conditions.items() if holds]
+def about_supply(counts: LabelCounts, settings: AccuracySettings, stopped: bool) -> Iterator[str]:
+    unanswered = counts.asked - counts.skipped - counts.used
+    if not counts.used and settings.has_budget:
+        yield "None of the records that were picked has been labelled yet."
+    elif not counts.used:
+        yield "No usable labels have come. To have records picked, set accuracy.label_rate or accuracy.labels_per_day."
+    elif stopped:
+        yield "Labels have stopped coming, so decay and concept drift cannot be told."
+    if counts.used and unanswered > MANY_UNANSWERED * counts.asked:
+        yield f"{unanswered:,} picked records have no answer. Slow answers may differ, so intervals are widened."
+    if counts.skipped > MANY_UNANSWERED * counts.used:
+        widened = ", so intervals are widened" if counts.asked else ""
+        yield f"{counts.skipped:,} records were skipped by labellers. They may be harder than the rest{widened}."
+    if counts.unasked:
+        yield f"{counts.unasked:,} labels are of records that were not picked, and are kept out."
+    if counts.complaints or counts.harvested:
+        yield f"{counts.complaints:,} complaints and {counts.harvested:,} harvested records are kept out."
+    if counts.unusable:
+        yield f"{counts.unusable:,} labels cannot be used: the record has no prediction, or a number was needed."
+    if counts.disputed:
+        yield f"The labellers of {counts.disputed:,} records have no majority. The latest answer stands until a ruling."
+    if never := ", ".join(settings.outcomes.never_for):
+        yield f"Predictions of {never} get no outcome, so they are taken to be about as right as in the reference."
+
+
+def about_labels(state: TrackerState, current: dict[str, Stretch], basis: Basis) -> Iterator[str]:
+    if state.supply.new_classes:
+        yield f"Labels name new classes, which the reference lacks: {', '.join(state.supply.new_classes)}."
     for name, stretch in current.items():
-        if (only := states[name].watch.one_sided) is not None:
-            found.append(
+        if not state.versions[name].trusted:
+            yield f"Version '{name}' has no baseline: its accuracy is measured, but not its concept drift."
+        if (only := state.versions[name].watch.one_sided) is not None:
+            yield (
                 f"The labels are one-sided: nearly all are '{only}'. They are no sample, so accuracy is not measured. "
                 "If a record with no label is of another class, say so under accuracy.outcomes."
             )
-        elif report.basis == "own_labels":
-            found += _own_label_notes(stretch)
-        if not states[name].trusted:
-            found.append(f"Version '{name}' has no baseline: its accuracy is measured, but not its concept drift.")
-    return list(dict.fromkeys(found))
+        elif basis == "own_labels":
+            yield from _about_own_labels(stretch, state.task != "regression")
 
 
-def _own_label_notes(stretch: Stretch) -> list[str]:
+def _about_own_labels(stretch: Stretch, right_or_wrong: bool) -> Iterator[str]:
     sums = stretch.sums[stretch.sums[:, LABELLED].any(1)].sum(0)
     labelled, served = sums[LABELLED], sums[SERVED]
     if labelled.sum() < LABELS_TO_JUDGE:
-        return []
-    conditions = {
-        "The labels favour hard or easy records. The figures allow for that, but a label budget would be safer.": (
-            np.abs(labelled / labelled.sum() - served / served.sum()).sum() / 2 > UNEVEN
-        ),
-        "Nearly all labels are of errors. If they are complaints and no random sample, send them with the origin "
-        "'complaint', or set a label budget.": len(sums) == LOSS + 1
-        and sums[LOSS].sum() > NEARLY_ALL_WRONG * labelled.sum(),
-    }
-    return [note for note, holds in conditions.items() if holds]
+        return
+    if np.abs(labelled / labelled.sum() - served / served.sum()).sum() / 2 > UNEVEN:
+        yield "The labels favour hard or easy records. The figures allow for that, but a label budget would be safer."
+    if right_or_wrong and sums[LOSS].sum() > NEARLY_ALL_WRONG * labelled.sum():
+        yield "Nearly all labels are of errors. If they are complaints, mark them so, or set a label budget."

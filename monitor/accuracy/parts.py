@@ -21,6 +21,7 @@ class Part:
     shares: Floats  # of the part
     labels: float  # of the reference, or 0 where it does not speak for these records
     least_change: float
+    burstiness: float
 
     @property
     def fit(self) -> bool:
@@ -62,5 +63,14 @@ def parts_of(baseline: AccuracyBaseline, settings: AccuracySettings, trusted: bo
             strata = np.flatnonzero(members & (fit == FIT))
             share = baseline.shares[strata].sum()
             labels = float(baseline.labels * share) if trusted and fit else 0.0
-            found.append(Part(strata, baseline.expected[strata], baseline.shares[strata] / share, labels, least_change))
+            found.append(
+                Part(
+                    strata,
+                    baseline.expected[strata],
+                    baseline.shares[strata] / share,
+                    labels,
+                    least_change,
+                    baseline.burstiness,
+                )
+            )
     return found

@@ -10,12 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from filters.arrays import Floats, Integers
-from monitor.accuracy.damage import Family
+from monitor.accuracy.damage import Family, normalised
 from monitor.accuracy.settings import DAY
 from monitor.accuracy.tally import LABELLED, SERVED
 
-CHANGE_RATES = np.array([1 / 60, 1 / 8, 1])  # changes in a unit of time: calm, restless and wild
-TEMPERS = np.array([0.88, 0.08, 0.04])  # how common each is
+# For calm, creeping and wild traffic: how common it is, and its small steps and its jumps in a unit of time.
+TEMPERS = np.array([0.8, 0.15, 0.05])
+BURSTY_TEMPERS = np.array([0.1, 0.1, 0.8])  # where the reference's errors come in runs
+STEP_RATES = np.array([1 / 200, 1 / 5, 1 / 2])
+JUMP_RATES = np.array([1 / 100, 1 / 100, 1 / 2])
 TEMPER_LASTS = 300.0
 UNITS_A_DAY = 0.5  # time passes even where labels are few
 LONGEST_STEP = 30.0  # a flood of labels does not make the world change faster
@@ -54,19 +57,23 @@ def posterior(family: Family, labelled: Floats, lost: Floats, gaps: Floats, targ
     scores = lost @ family.natural.T - labelled @ family.offset.T
     likelihoods = np.exp(np.maximum(scores - scores.max(1, keepdims=True), LEAST_LOG_LIKELIHOOD))
     lasts = np.exp(-gaps / TEMPER_LASTS)[:, None, None]
-    tempers = lasts * np.eye(len(TEMPERS)) + (1 - lasts) * TEMPERS[:, None]
-    still = np.exp(-gaps[:, None, None] * CHANGE_RATES)
-    stays, moves = tempers * still, tempers * (1 - still)
-    forward = [np.outer(TEMPERS, family.start * likelihoods[0])]
+    usual = BURSTY_TEMPERS if family.part.burstiness > 1 else TEMPERS
+    tempers = lasts * np.eye(len(usual)) + (1 - lasts) * usual[:, None]
+    landings = np.array([family.jumps, family.jumps, family.swings])
+    steady, still = (np.exp(-gaps[:, None, None] * rates) for rates in (JUMP_RATES, STEP_RATES))
+    stays, creeps, jumps = tempers * steady * still, tempers * steady * (1 - still), tempers * (1 - steady)
+    forward = [usual[:, None] * np.array([family.start, family.start, family.swings]) * likelihoods[0]]
     for step in range(target.stop - 1):
         known = forward[-1] / forward[-1].sum()
-        forward.append((stays[step] @ known + moves[step] @ known @ family.changes) * likelihoods[step + 1])
+        jumped = jumps[step] @ (known.sum(1, keepdims=True) * landings)
+        forward.append((stays[step] @ known + creeps[step] @ known @ family.steps + jumped) * likelihoods[step + 1])
     backward = [np.ones_like(forward[0])]
     for step in reversed(range(target.start, len(gaps))):
         known = backward[-1] * (likelihoods[step + 1] / backward[-1].sum())
-        backward.append(stays[step].T @ known + moves[step].T @ known @ family.changes.T)
+        jumped = (jumps[step].T @ known * landings).sum(1, keepdims=True)
+        backward.append(stays[step].T @ known + creeps[step].T @ known @ family.steps.T + jumped)
     chances = np.multiply(forward[target], backward[::-1][: target.stop - target.start]).sum(1)
-    return np.divide(chances, chances.sum(1, keepdims=True), dtype=float)
+    return normalised(chances)
 
 
 def _group_ends(information: Floats) -> Integers:

@@ -70,7 +70,11 @@ class Reporter:
         main = max(served, key=served.__getitem__, default="")
         watch, metrics, rows = self._versions.watch(main), self._metrics(picture.measured), self._weighted_sample()
         stopped = self.overdue(state.clock) or (not self._wait and state.supply.paused(state.records, span))
-        report = AccuracyReport(
+        remarks = [
+            *notes.about_supply(state.supply.counts, self._settings, stopped),
+            *notes.about_labels(state, stretches, picture.basis),
+        ]
+        return AccuracyReport(
             health={kind: self._health(kind, main, stopped) for kind in KINDS},
             headline=self._watched[0].name,
             metrics=metrics,
@@ -87,11 +91,10 @@ class Reporter:
                 new_classes=list(state.supply.new_classes),
             ),
             diagnosis=self._diagnosis(main, picture, metrics, rows),
-            suspicious=any(version.watch.suspicion.raised for version in state.versions.values()),
+            suspicious=state.suspicious,
             second_opinions=list(state.supply.second_opinions),
-            notes=[],
+            notes=list(dict.fromkeys(remarks)),
         )
-        return replace(report, notes=notes.live_notes(report, self._versions, self._settings, stretches, stopped))
 
     def _current_records(self) -> int:
         state = self._state

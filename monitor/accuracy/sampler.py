@@ -79,7 +79,7 @@ class Sampler:
         self.state = state or SamplerState()
 
     def pick(
-        self, described: pl.DataFrame, fit: Mask, clock: Floats, suspicious: bool = False, oracle: Oracle | None = None
+        self, described: pl.DataFrame, clock: Floats, suspicious: bool = False, oracle: Oracle | None = None
     ) -> tuple[Floats, Mask]:
         """Every record's chance, and the picks. A record with no prediction has no chance.
 

@@ -42,3 +42,7 @@ class TrackerState(Struct):
     waiting_window: int = 0  # the first whose silence has not lasted long enough
     due: list[Due] = []
     endings: list[Alarm] = []  # of alarms that new settings or baselines made void, still to be announced
+
+    @property
+    def suspicious(self) -> bool:
+        return any(version.watch.suspicion.raised for version in self.versions.values())

@@ -5,8 +5,10 @@ from msgspec import Struct, field
 
 from filters.arrays import Floats
 from monitor.accuracy import votes
+from monitor.accuracy.baseline import FIT, AccuracyBaseline
+from monitor.accuracy.classes import Classes
 from monitor.accuracy.report import LabelCounts
-from monitor.accuracy.table import Table
+from monitor.accuracy.table import Table, take
 
 DELAYS = np.append(0, 60 * 1.25 ** np.arange(56))  # seconds, up to 150 days
 USUAL_DELAY = 0.95  # the quantile of the delays after which labels are no longer waited for
@@ -14,6 +16,8 @@ DELAY_MEMORY = 100_000  # labels
 LONG_PAUSE = 4  # times the longest so far
 MOST_NEW_CLASSES = 20
 MOST_SECOND_OPINIONS = 50
+SURPRISING_RATE = 0.05  # an error where fewer than this were expected is a surprise
+SURPRISING_SIZE = 6.0  # as is one this many times the expected size
 
 
 class Supply(Struct):
@@ -35,10 +39,10 @@ class Supply(Struct):
         counts.labelled += net(labelled)
         counts.used += net(used)
         counts.skipped += net(~labelled)
-        counts.unasked += net(changes["unasked"])
+        counts.unasked += net((roles == votes.GIVEN) & changes["usable"] & ~used)
         counts.complaints += net((roles == votes.COMPLAINT) & ~used)
         counts.harvested += net((roles == votes.HARVEST) & ~used)
-        counts.unusable += net((roles == votes.GIVEN) & ~used & ~changes["unasked"])
+        counts.unusable += net((roles == votes.GIVEN) & ~changes["usable"])
         counts.disputed += net(changes["disputed"])
         answers = changes.get("label", changes["loss"])
         counts.corrected += int(np.sum(replaced & labelled[1:] & labelled[:-1] & (answers[1:] != answers[:-1])))
@@ -51,13 +55,20 @@ class Supply(Struct):
         self.last_record = max(self.last_record, int(labels["at"].max()))
         self.last_time = max(self.last_time or -np.inf, float(labels["at_clock"].max()))
 
-    def meet(self, classes: list[str]) -> None:
-        self.new_classes = list(dict.fromkeys(self.new_classes + classes))[-MOST_NEW_CLASSES:]
+    def meet(self, names: list[str], classes: Classes) -> None:
+        new = [name for name in names if name and classes.key(name) not in classes.names]
+        self.new_classes = list(dict.fromkeys(self.new_classes + new))[-MOST_NEW_CLASSES:]
 
-    def question(self, answered: list[int], surprising: list[int]) -> None:
-        settled = set(answered)
-        waiting = [sequence for sequence in self.second_opinions if sequence not in settled]
-        self.second_opinions = (waiting + surprising)[-MOST_SECOND_OPINIONS:]
+    def question(self, changes: Table, baseline: AccuracyBaseline) -> None:
+        """A surprising first label is worth a second opinion, until another answer comes."""
+        first = take(changes, changes["first"] & ~changes["silent"])
+        expected, wrong = baseline.expected[first["stratum"]], first["loss"] > 0
+        surprising = first["loss"] > SURPRISING_SIZE * expected if baseline.errors else expected < SURPRISING_RATE
+        waiting = self.second_opinions + first["sequence"][wrong & surprising & FIT[first["stratum"]]].tolist()
+        self.second_opinions = waiting[-MOST_SECOND_OPINIONS:]
+
+    def answered_again(self, sequences: set[int]) -> None:
+        self.second_opinions = [sequence for sequence in self.second_opinions if sequence not in sequences]
 
     def usual_delay(self) -> float:
         totals = np.cumsum(self.delays)

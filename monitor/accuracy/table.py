@@ -33,6 +33,10 @@ def prefixed(table: Table, prefix: str) -> Table:
     return {name.removeprefix(prefix): column for name, column in table.items() if name.startswith(prefix)}
 
 
+def totals_by(groups: Integers, values: Floats, count: int = 0) -> Floats:
+    return np.asarray(np.bincount(groups, values, count), float)
+
+
 def trailing_mean(values: Floats | Mask, span: int) -> Floats:
     """The mean of each value and those just before it."""
     totals = np.concatenate([[0], np.cumsum(values, dtype=float)])

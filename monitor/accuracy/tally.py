@@ -3,20 +3,25 @@
 import numpy as np
 from msgspec import Struct
 
-from filters.arrays import Floats
+from filters.arrays import Floats, Integers
 from monitor.accuracy.baseline import STRATA
 from monitor.accuracy.settings import Task
 
 # The rows of a table of sums, which has a column for each stratum. Only regression has the last two.
 SERVED, ASKED, LABELLED, LOSS, SQUARE, ERROR = range(6)
 # The layers of a window's sums.
-USED, UNASKED = range(2)
+USED, KEPT_OUT = range(2)
 
 NEARLY_ALL = 0.95  # with this share of records labelled, it no longer matters how they were chosen
 
 
 def sums_shape(task: Task) -> tuple[int, int]:
     return (ERROR if task == "regression" else LOSS) + 1, STRATA
+
+
+def add_labels(sums: Floats, places: Integers, strata: Integers, amounts: Floats) -> None:
+    """Add each label's amounts to the rows from LABELLED on, in its place among `sums` [place, row, stratum]."""
+    np.add.at(sums, (places[:, None], np.arange(LABELLED, sums.shape[1]), strata[:, None]), amounts)
 
 
 class Tally(Struct):

@@ -5,10 +5,10 @@ from collections.abc import Mapping, MutableMapping
 import numpy as np
 import polars as pl
 
-from filters.arrays import Floats, Integers
+from filters.arrays import Floats, Integers, Mask
 from filters.records import Records
 from monitor.accuracy import votes
-from monitor.accuracy.baseline import FIT, NO_STRATUM, STRATA, AccuracyBaseline
+from monitor.accuracy.baseline import NO_STRATUM, STRATA, AccuracyBaseline
 from monitor.accuracy.report import AccuracyReport, WindowEstimate
 from monitor.accuracy.reporting import Reporter
 from monitor.accuracy.sample import MOST_ROWS, is_notable
@@ -16,22 +16,18 @@ from monitor.accuracy.scoring import ROLES, Scorer
 from monitor.accuracy.settings import DAY, AccuracySettings
 from monitor.accuracy.silence import Silence, matured_labels
 from monitor.accuracy.state import Due, TrackerState
-from monitor.accuracy.table import SEGMENT, Table, height, prefixed, take
-from monitor.accuracy.tally import ASKED, LABELLED, LOSS, SERVED, UNASKED, USED, Tally, sums_shape
+from monitor.accuracy.table import SEGMENT, Table, height, prefixed, take, totals_by
+from monitor.accuracy.tally import ASKED, KEPT_OUT, LABELLED, LOSS, SERVED, USED, Tally, add_labels, sums_shape
 from monitor.accuracy.versions import Versions
 from monitor.alarms import Alarm
 
 __all__ = ["Tracker", "TrackerState"]
 
 THINNED_SPAN = 30 * DAY
-SURPRISING_RATE = 0.05  # an error where fewer than this were expected is worth a second opinion
-SURPRISING_SIZE = 6.0  # as is one this many times the expected size
-MOST_NAMES = 4 * MOST_ROWS  # at this many, those no longer in use are forgotten
+MOST_NAMES = 2 * MOST_ROWS  # at this many, those no longer in use are forgotten
 
 NAMED = ("version", "prediction", "label")
-OF_RECORD = ("sequence", "clock", "stratum", "confidence")
-OF_PICK = ("window", "fingerprint", "chance", "picked")
-NOT_SAMPLED = {*OF_PICK, "answer", "count", "role", "disputed", "at", "at_clock", "used", "unasked", "first", "silent"}
+COPIED = ("sequence", "window", "clock", "stratum", "confidence", "fingerprint", "chance", "picked")
 
 
 class Tracker:
@@ -50,7 +46,7 @@ class Tracker:
         self._scorer = Scorer(newest.task, newest.classes, self.state.names)
         self._silence = Silence(settings.outcomes, newest, self._scorer) if settings.outcomes.silence_means else None
         wait = self._silence.wait if self._silence else 0.0
-        self._thinned_span = THINNED_SPAN + wait if wait or newest.classes.rare else None
+        self.state.sample.thinned_span = THINNED_SPAN + wait if wait or newest.classes.rare else None
         self._segments, self._shape = [SEGMENT + name for name in segments], sums_shape(newest.task)
         self._reporter = Reporter(self._versions, settings, self._scorer, wait)
         for name in prefixed(self.state.sample.rows, SEGMENT).keys() - set(segments):
@@ -58,7 +54,7 @@ class Tracker:
 
     def serve(self, served: pl.DataFrame) -> None:
         """Records in order, all of one window."""
-        state, rows = self.state, {name: served[name].to_numpy() for name in (*OF_RECORD[:-1], "picked")}
+        state, rows = self.state, {name: served[name].to_numpy() for name in ("sequence", "clock", "stratum", "picked")}
         sequences, clocks, window = rows["sequence"], rows["clock"], served["window"][0]
         tally = self._tallies.get(window)
         if tally is None or tally.first < state.first_record:
@@ -68,7 +64,7 @@ class Tracker:
         tally.pending += picks
         state.supply.counts.asked += picks
         state.records, state.clock, state.window = tally.last, max(state.clock, tally.clock), window
-        counted: dict[int, np.ndarray | None] = {SERVED: None, ASKED: rows["picked"]}
+        counted: dict[int, Mask | None] = {SERVED: None, ASKED: rows["picked"]}
         if self._silence:
             counted |= self._label_silently(self._silence, served, rows)
             self._silence.note_due(state, self._tallies, sequences, clocks)
@@ -93,6 +89,8 @@ class Tracker:
             alarms += self._apply(take(changes, ~later)) + self._mature(self.state.due.pop(0))
             changes = take(changes, later)
         alarms += self._apply(changes)
+        repeated = new["sequence"].filter(new["sequence"].is_duplicated())
+        self.state.supply.answered_again({*old["sequence"].to_list(), *repeated.to_list()})
         self._forget_names()
         return alarms
 
@@ -123,7 +121,7 @@ class Tracker:
         segments = [name for name in self._segments if name in served]
         columns = {name: served[name].gather(places).to_list() for name in ("version", "prediction", *segments)}
         records = Records(columns | {"label": labels}, len(places))
-        rows = {name: served[name].to_numpy()[places] for name in (*OF_RECORD, *OF_PICK)}
+        rows = {name: served[name].to_numpy()[places] for name in COPIED}
         rows |= {name: self._scorer.codes(records.words(name)) for name in ("version", *segments)}
         return rows | self._scorer.score(records, ROLES)
 
@@ -141,7 +139,7 @@ class Tracker:
         sampled = changes["picked"] | ((changes["chance"] == 0) & (self._silence is None))
         changes["silent"] = self._silence.covers(changes["prediction"]) if self._silence else np.zeros_like(usable)
         used = changes["used"] = (given & sampled) | (usable & changes["silent"])
-        changes["unasked"] = given & ~used
+        changes["usable"] = usable
         replacing = np.append(False, used[:-1] & (changes["answer"][1:] == changes["answer"][:-1]))[: len(used)]
         changes["first"] = used & (changes["count"] > 0) & ~replacing
         return changes
@@ -152,7 +150,8 @@ class Tracker:
         self._note_supply(changes)
         amounts, used = self._amounts(changes), changes["used"]
         self._add_to_tallies(changes, amounts)
-        self._add_to_sample(take(changes, used))
+        if used.any():
+            self.state.sample.revise(take(changes, used))
         alarms = []
         for code in np.unique(changes["version"][used]).tolist():
             name = self.state.names[code]
@@ -160,9 +159,7 @@ class Tracker:
                 continue
             slices = version.timeline.slices_of(changes["sequence"])
             own = used & (changes["version"] == code) & (slices >= 0)
-            np.add.at(
-                version.timeline.sums, (slices[own], slice(LABELLED, None), changes["stratum"][own]), amounts[own]
-            )
+            add_labels(version.timeline.sums, slices[own], changes["stratum"][own], amounts[own])
             if own.any() and not (self._silence or version.retired):
                 labels = take(changes, own)
                 mixes = version.timeline.mix_before(labels["sequence"], labels["at"])
@@ -175,63 +172,42 @@ class Tracker:
         if "error" in changes:
             amounts = np.column_stack([amounts, changes["error"] ** 2, changes["error"]])
         elif self._silence:
-            amounts -= np.stack(
-                [changes["silent"], changes["silent"] & (changes["prediction"] != self._silence.code)], 1
-            )
-        return np.where((changes["used"] | changes["unasked"])[:, None], amounts * changes["count"][:, None], 0)
+            amounts[:, 0] -= changes["silent"]
+            amounts[:, 1] -= changes["silent"] & (changes["prediction"] != self._silence.code)
+        return np.where(changes["usable"][:, None], amounts * changes["count"][:, None], 0)
 
     def _add_to_tallies(self, changes: Table, amounts: Floats) -> None:
         keys = changes["window"].astype(np.int64) << 32 | changes["version"]
         distinct, groups = np.unique(keys, return_inverse=True)
-        sums = np.zeros((len(distinct), 2, self._shape[0], STRATA + 1))
-        np.add.at(sums, (groups, changes["unasked"] * UNASKED, slice(LABELLED, None), changes["stratum"]), amounts)
+        sums = np.zeros((len(distinct) * 2, self._shape[0], STRATA + 1))
+        add_labels(sums, 2 * groups + np.where(changes["used"], USED, KEPT_OUT), changes["stratum"], amounts)
         answered = changes["picked"] & np.isin(changes["role"], (votes.GIVEN, votes.SKIPPED))
-        labels, answers = (
-            np.bincount(groups, changes["count"] * rows) for rows in (changes["role"] != votes.SKIPPED, answered)
-        )
+        labels = totals_by(groups, changes["count"] * (changes["role"] != votes.SKIPPED))
+        answers = totals_by(groups, changes["count"] * answered)
         for place, (window, code) in enumerate(divmod(key, 1 << 32) for key in distinct.tolist()):
             if tally := self._tallies.get(window):
                 tally.labels += int(labels[place])
                 tally.pending -= int(answers[place])
                 if tally.first >= self.state.first_record and (name := self.state.names[code]) in tally.sums:
-                    tally.sums[name] += sums[place, :, :, :STRATA]
+                    tally.sums[name] += sums[2 * place : 2 * place + 2, :, :STRATA]
                 self._tallies[window] = tally
 
-    def _add_to_sample(self, changes: Table) -> None:
-        if height(changes):
-            sequences, from_end = np.unique(changes["sequence"][::-1], return_index=True)
-            latest = height(changes) - 1 - from_end
-            self.state.sample.drop(sequences)
-            self._sample(take(changes, latest[changes["count"][latest] > 0]))
-
-    def _sample(self, rows: Table) -> None:
-        self.state.sample.add({name: rows[name] for name in rows if name not in NOT_SAMPLED}, self._thinned_span)
-
     def _note_supply(self, changes: Table) -> None:
-        supply, newest, first = self.state.supply, self._versions.newest, take(changes, changes["first"])
+        supply, newest = self.state.supply, self._versions.newest
         supply.count(changes)
-        if height(first):
-            supply.arrived(first)
-        expected = newest.expected[first["stratum"]]
-        surprising = (
-            first["loss"] > SURPRISING_SIZE * expected
-            if newest.errors
-            else first["loss"] * (expected < SURPRISING_RATE) > 0
-        )
-        again = changes["sequence"][changes["count"] < 0].tolist()
-        supply.question(again, first["sequence"][surprising & FIT[first["stratum"]] & ~first["silent"]].tolist())
+        supply.question(changes, newest)
+        if changes["first"].any():
+            supply.arrived(take(changes, changes["first"]))
         if newest.class_shares:
-            names = (self.state.names[code] for code in np.unique(changes["label"]).tolist())
-            supply.meet([name for name in names if name and newest.classes.key(name) not in newest.classes.names])
+            supply.meet([self.state.names[code] for code in np.unique(changes["label"]).tolist()], newest.classes)
 
-    def _label_silently(self, silence: Silence, served: pl.DataFrame, rows: Table) -> dict[int, np.ndarray]:
+    def _label_silently(self, silence: Silence, served: pl.DataFrame, rows: Table) -> dict[int, Mask]:
         predictions = self._scorer.class_codes(Records.from_frame(served.select("prediction")).words("prediction"))
         covered = silence.covers(predictions) & (rows["stratum"] != NO_STRATUM)
         wrong, places = covered & (predictions != silence.code), np.flatnonzero(covered)
-        places = places[
-            self.state.sample.admits(rows["sequence"][places], is_notable(rows["stratum"][places], wrong[places]))
-        ]
-        self._sample(self._rows(served, places, [self.state.silent_class] * len(places)))
+        notable = is_notable(rows["stratum"][places], wrong[places])
+        places = places[self.state.sample.admits(rows["sequence"][places], notable)]
+        self.state.sample.add(self._rows(served, places, [self.state.silent_class] * len(places)))
         self._forget_names()
         return {LABELLED: covered, LOSS: wrong}
 

@@ -26,7 +26,7 @@ class Versions:
         state: TrackerState | None,
     ) -> None:
         self.newest = list(baselines.values())[-1]
-        own: dict[str | None, AccuracyBaseline] = {**baselines, None: self.newest}
+        own: dict[str | None, AccuracyBaseline] = dict([*baselines.items(), (None, self.newest)])
         budget = false_alarms_per_year / len(baselines)
         self._estimators = {name: Estimator(baseline, settings, name is not None) for name, baseline in own.items()}
         self._watches = {name: Watch(baseline, settings, budget, name is not None) for name, baseline in own.items()}

@@ -54,12 +54,12 @@ def _recount(old: pl.DataFrame, new: pl.DataFrame, scorer: Scorer) -> list[tuple
         ballots[sequence][origin, labeller] = None if scorer.is_blank(label) else label
 
     columns = ("sequence", "origin", "labeller", "label")
-    for row in old.select(columns).iter_rows():
-        cast(*row)
-    for answer, *row in new.select("answer", *columns).iter_rows():
-        before = _standing(ballots[row[0]], scorer)
-        cast(*row)
-        after = _standing(ballots[row[0]], scorer)
+    for earlier in old.select(columns).iter_rows():
+        cast(*earlier)
+    for answer, sequence, *vote in new.select("answer", *columns).iter_rows():
+        before = _standing(ballots[sequence], scorer)
+        cast(sequence, *vote)
+        after = _standing(ballots[sequence], scorer)
         if after != before:
             found += [(answer, count, *standing) for count, standing in ((-1, before), (1, after)) if standing]
     return found

@@ -1,17 +1,15 @@
 """The two alarms of one model version. Only labels raise them, and only labels resolve them."""
 
-from typing import Literal
-
 import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from filters.arrays import Floats, Integers, Mask
+from filters.arrays import Floats, Mask
 from monitor.accuracy import journal
-from monitor.accuracy.baseline import FIT, STRATA, AccuracyBaseline
-from monitor.accuracy.diagnosis import diagnose, name_losers
+from monitor.accuracy.baseline import AccuracyBaseline
 from monitor.accuracy.evidence import ConceptEvidence, DecayEvidence
-from monitor.accuracy.headline import Metric, watched_metrics
+from monitor.accuracy.explanation import explain
+from monitor.accuracy.headline import watched_metrics
 from monitor.accuracy.parts import parts_of
 from monitor.accuracy.scoring import Scorer
 from monitor.accuracy.sequential import Suspicion, Test
@@ -25,7 +23,6 @@ KINDS: tuple[Kind, ...] = ("concept_drift", "accuracy_decay")
 THRESHOLDS: dict[Kind, float] = {"concept_drift": -1.3, "accuracy_decay": 0.0}
 CORROBORATION = 5.0  # once concept drift is proven, decay is a question of size and needs this much less log-evidence
 REVIEW_EVERY = 500  # labels between two looks at the causes of an alarm that is up
-EARLY_QUANTILE = 0.05  # of the records since the onset, whose labels may have come in any order
 
 REMEMBERED = {"sequence", "clock", "fingerprint", "stratum", "chance", "loss", "count", "first", "prediction", "label"}
 RESOLVED: dict[Kind, str] = {
@@ -70,6 +67,7 @@ class Watch:
         start = height(state.journal)
         labels = self._append(state, new, scorer)
         strata, losses, counts = new["stratum"], new["loss"], labels["count"][start:, None]
+        counts = counts * journal.independence(labels["sequence"], self.baseline.burstiness)[start:, None]
         steps = journal.step_starts(new["answer"])
         ends = np.append(steps[1:], len(strata))
         stakes = np.log(self._budget * np.add.reduceat(journal.spacings(labels, state.rows, start), steps))
@@ -100,7 +98,7 @@ class Watch:
                 alarms += [(int(new["answer"][last]), alarm)] if alarm else []
             thresholds = THRESHOLDS["accuracy_decay"] - CORROBORATION * firing
         state.rows += len(strata)
-        state.labels += float(counts.sum())
+        state.labels += float(labels["count"][start:].sum())
         state.journal = take(labels, slice(-journal.LENGTH, None))
         return alarms
 
@@ -137,62 +135,24 @@ class Watch:
         self, state: WatchState, kind: Kind, labels: Table, moment: tuple[str, int, float], scorer: Scorer
     ) -> Alarm | None:
         """A new alarm, or an update if the one that is up has a new cause."""
-        if kind == "concept_drift":
-            labels = labels | {"count": labels["count"] * FIT[labels["stratum"]]}
-        metric, labels = self._worst_run(kind, labels)
-        strata, weights = labels["stratum"], labels["count"] * labels["weight"]
-        served, lost = _by_stratum(strata, weights), _by_stratum(strata, weights * labels["loss"])
-        expected = served * self.baseline.expected
-        diagnosis = diagnose(metric, self.baseline, (served, expected, lost), labels, scorer.names)
-        fields = list(dict.fromkeys(loser.field for loser in diagnosis.segments if loser.field))
+        found = explain(kind, labels, self.baseline, self.watched, self.decay.limits, scorer.names)
         earlier = state.raised.get(kind)
-        if earlier and set(fields) <= set(earlier.fields):
+        if earlier and set(found.fields) <= set(earlier.fields):
             return None
-        found, usual = (metric.show(metric.turn(float(metric.shortfall(served, loss)))) for loss in (lost, expected))
-        finding = f"{metric.name} is {found} in the last {max(labels['count'].sum(), 1):,.0f} labels"
-        if kind == "concept_drift":
-            message = f"On familiar inputs, {finding}, where {usual} was expected. {name_losers(diagnosis)}"
-            message += "The right answers have changed: relabel recent records and retrain."
-        else:
-            message = f"The {finding}, against a limit of {metric.show(self.decay.limits[metric.name])}. "
-            message += name_losers(diagnosis) + diagnosis.advice
-        early = np.argsort(labels["sequence"], kind="stable")[int(EARLY_QUANTILE * len(strata))]
-        change: Literal["firing", "updated"] = "updated" if earlier else "firing"
         version, record, time = moment
         state.raised[kind] = Alarm(
             kind=kind,
-            state=change,
+            state="updated" if earlier else "firing",
             version=version,
             record=record,
             time=time,
-            began_record=earlier.began_record if earlier else int(labels["sequence"][early]),
-            began_time=earlier.began_time if earlier else float(labels["clock"][early]),
-            fields=list(dict.fromkeys(fields + (earlier.fields if earlier else []))),
-            message=message,
+            began_record=earlier.began_record if earlier else found.began_record,
+            began_time=earlier.began_time if earlier else found.began_time,
+            fields=list(dict.fromkeys(found.fields + (earlier.fields if earlier else []))),
+            message=found.message,
         )
         return state.raised[kind]
-
-    def _worst_run(self, kind: Kind, labels: Table) -> tuple[Metric, Table]:
-        """The watched metric that has suffered most clearly, and the labels since it began to."""
-        strata, runs = labels["stratum"], []
-        for metric in self.watched:
-            if kind == "concept_drift":
-                excess = metric.faults[strata] * (labels["loss"] - self.baseline.expected[strata])
-            elif metric.name in self.decay.limits:
-                fixed, slopes = metric.excess(self.decay.limits[metric.name])
-                excess = labels["weight"] * (fixed[strata] + slopes[strata] * labels["loss"])
-            else:
-                continue
-            run = slice(journal.onset(excess, labels["count"]), None)
-            noise = np.sqrt(np.abs(labels["count"][run]) @ excess[run] ** 2) or 1
-            runs.append((labels["count"][run] @ excess[run] / noise, metric, run))
-        _, metric, run = max(runs, key=lambda found: found[0])
-        return metric, take(labels, run)
 
 
 def resolve(state: WatchState, kind: Kind, record: int, time: float, message: str) -> Alarm:
     return replace(state.raised.pop(kind), state="resolved", record=record, time=time, message=message)
-
-
-def _by_stratum(strata: Integers, values: Floats) -> Floats:
-    return np.maximum(np.bincount(strata, values, STRATA), 0.0)

@@ -11,6 +11,7 @@ import polars as pl
 
 from filters.archive import pack, unpack
 from filters.arrays import Floats, Mask
+from filters.records import Records
 from monitor.accuracy.sampler import Sampler, SamplerState
 from monitor.durations import HOUR
 from monitor.events import Event
@@ -24,7 +25,8 @@ from monitor.pipeline.delivery import Delivery, StaleError
 from monitor.pipeline.keeping import keep_novel, keep_requests, keep_sample, keep_unfit
 from monitor.pipeline.mismatch import column_notes
 from monitor.pipeline.model import Model, Screened
-from monitor.store import blocks, halves, labels, streams
+from monitor.report import Report
+from monitor.store import blocks, halves, judgements, labels, streams
 from monitor.store.blocks import Block
 from monitor.store.database import Store
 from monitor.store.scope import Scope
@@ -115,13 +117,18 @@ class Intake:
         settings, frame = self.model.settings.accuracy, batch.screened.block.frame
         chance, picked = np.zeros(frame.height), np.zeros(frame.height, bool)
         offered = batch.readable & ~(batch.in_backlog & (batch.reading.clock < scope.now - HISTORY_AGE))
-        if not (settings.label_rate or settings.labels_per_day) or not offered.any():
+        if not settings.has_budget or not offered.any():
             return chance, picked
         share = 1 / max(sum(stream.ordered for stream in streams.everything(scope)), 1)
         seed = hash_id(batch.stream.name) % 2**32
         sampler = Sampler(self.model.baseline.accuracy, settings, state.sampler, seed=seed, share=share)
-        fit, clock = batch.screened.verdicts.fit[offered], batch.reading.clock[offered]
-        chance[offered], picked[offered] = sampler.pick(frame.filter(offered), fit, clock)
+        column, places = self.model.oracle or "", np.flatnonzero(offered)
+        answers = Records({column: batch.screened.decoded.records.column(column)}, frame.height)
+        oracle = (lambda rows: answers.take(places[rows]).texts(column)) if column else None
+        report = judgements.report(scope, Report)
+        suspicious = bool(report and report.accuracy and report.accuracy.suspicious)
+        clock = batch.reading.clock[offered]
+        chance[offered], picked[offered] = sampler.pick(frame.filter(offered), clock, suspicious, oracle)
         state.sampler = sampler.state
         return chance, picked
 

@@ -1,0 +1,75 @@
+"""What an alarm says, from the labels that had come when it was raised."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from filters.arrays import Floats
+from monitor.accuracy import journal
+from monitor.accuracy.baseline import FIT, STRATA, AccuracyBaseline
+from monitor.accuracy.diagnosis import diagnose
+from monitor.accuracy.headline import Metric
+from monitor.accuracy.settings import Headline
+from monitor.accuracy.table import Table, take, totals_by
+from monitor.alarms import Kind
+
+EARLY_QUANTILE = 0.05  # of the records since the onset, whose labels may have come in any order
+
+
+class Explanation(NamedTuple):
+    message: str
+    fields: list[str]
+    began_record: int
+    began_time: float
+
+
+def explain(
+    kind: Kind,
+    labels: Table,
+    baseline: AccuracyBaseline,
+    watched: list[Metric],
+    limits: dict[Headline, float],
+    names: dict[int, str],
+) -> Explanation:
+    if kind == "concept_drift":
+        labels = labels | {"count": labels["count"] * FIT[labels["stratum"]]}
+        lines = [(metric, -metric.faults * baseline.expected, metric.faults) for metric in watched]
+    else:
+        lines = [(metric, *metric.excess(limits[metric.name])) for metric in watched if metric.name in limits]
+    runs = [(*_run(labels, *line), line[0]) for line in lines]
+    _, labels, metric = max(runs, key=lambda run: run[0])
+    strata, weights = labels["stratum"], labels["count"] * labels["weight"]
+    served, lost = (np.maximum(totals_by(strata, part, STRATA), 0) for part in (weights, weights * labels["loss"]))
+    expected = served * baseline.expected
+    diagnosis = diagnose(metric, baseline, (served, expected, lost), labels, names)
+    found, usual = (metric.show(metric.turn(float(metric.shortfall(served, loss)))) for loss in (lost, expected))
+    quotable = labels["count"] @ metric.cases(strata, labels["loss"]) >= journal.LEAST_CASES
+    figure = f": {found} in the last {labels['count'].sum():,.0f} labels"
+    if kind == "concept_drift":
+        finding = f"Familiar inputs have a worse {metric.name} than they should"
+        figure, advice = (
+            f"{figure}, against {usual}",
+            "The right answers have changed: relabel recent records and retrain.",
+        )
+    else:
+        finding = f"The {metric.name} is past its limit of {metric.show(limits[metric.name])}"
+        advice = diagnosis.advice if quotable else ""
+    losers = [f"predictions of '{loser.name}'" for loser in diagnosis.classes if len(baseline.classes.names) > 2]
+    losers += [f"{loser.field} '{loser.name}'" for loser in diagnosis.segments]
+    sentences = f"{finding}{figure if quotable else ''}.", losers and f"Hit hardest: {', '.join(losers)}.", advice
+    early = np.argsort(labels["sequence"], kind="stable")[int(EARLY_QUANTILE * len(strata))]
+    return Explanation(
+        " ".join(sentence for sentence in sentences if sentence),
+        list(dict.fromkeys(loser.field for loser in diagnosis.segments if loser.field)),
+        int(labels["sequence"][early]),
+        float(labels["clock"][early]),
+    )
+
+
+def _run(labels: Table, metric: Metric, fixed: Floats, slopes: Floats) -> tuple[float, Table]:
+    """How clearly the labels since the onset show an excess, in standard errors; and those labels."""
+    strata, counts = labels["stratum"], labels["count"]
+    excess = labels["weight"] * (fixed[strata] + slopes[strata] * labels["loss"])
+    run = slice(journal.onset(excess, counts, metric.cases(strata, labels["loss"])), None)
+    noise = np.sqrt(np.abs(counts[run]) @ excess[run] ** 2) or 1
+    return float(counts[run] @ excess[run] / noise), take(labels, run)
