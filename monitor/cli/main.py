@@ -21,6 +21,7 @@ from monitor.cli import (
     replay,
     run,
     status,
+    store,
     truth,
     truth_versions,
     unfit,
@@ -62,6 +63,12 @@ truth_app.command()(truth.split)
 truth_app.command()(truth.audit)
 truth_app.command()(truth_versions.versions)
 truth_app.command()(truth_versions.export)
+
+app.add_typer(store_app := _group("Look after the stored state."), name="store")
+store_app.command()(store.migrate)
+store_app.command()(store.backup)
+store_app.command()(store.restore)
+store_app.command()(store.erase)
 
 app.add_typer(baseline_app := _group("Change what counts as normal."), name="baseline")
 baseline_app.command()(baseline.add)

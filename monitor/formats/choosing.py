@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from filters.assumptions import Assumptions
 from filters.settings import Columns
 from monitor.formats.avro import Avro
 from monitor.formats.decoded import Decoder
@@ -27,9 +28,9 @@ class Decoders(NamedTuple):
 
 
 def decoders(
-    settings: MessageSettings, columns: Sequence[str], inputs: Sequence[str], roles: Columns, folder: Path
+    settings: MessageSettings, columns: Sequence[str], assumptions: Assumptions, roles: Columns, folder: Path
 ) -> Decoders:
-    """`columns` are all that the model reads, and `inputs` the order of a row that has no names."""
+    """`columns` are all that the model reads."""
     avro = Avro(settings.registry, folder) if settings.registry else None
     label_layout = Layout(label_columns(roles), {str(name): path for name, path in settings.label_paths.items()})
     label_paths = tuple(label_layout.paths[name] for name in ("label", roles.label) if name)
@@ -39,14 +40,17 @@ def decoders(
     source = settings.probabilities or (KSERVE_PROBABILITIES if is_kserve else None)
     probabilities = Probabilities(source, settings.classes, roles) if source else None
     layout = Layout([*columns, *(probabilities.columns if probabilities else ())], settings.paths)
+    usual_values = {name: rules.values for name, rules in assumptions.fields.items() if rules.values}
     is_flat = not (probabilities or settings.come_in_halves) and all(
         path == (name,) for name, path in layout.paths.items()
     )
     stored = (
-        FlatJson(columns) if is_flat and FlatJson.can_read(columns) else Documents(layout, probabilities=probabilities)
+        FlatJson(columns, usual_values)
+        if is_flat and FlatJson.can_read(columns)
+        else Documents(layout, probabilities=probabilities)
     )
 
-    inputs = settings.inputs or inputs
+    inputs = settings.inputs or list(assumptions.fields)
     shape: Shape = one_row
     if is_kserve:
         shape = KServe(inputs, roles, source or "", {*layout.paths, *(path[0] for path in layout.paths.values())})

@@ -1,9 +1,9 @@
 """The default format: one flat JSON object a message."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -13,17 +13,24 @@ from monitor.formats.decoded import Decoded, Messages
 from monitor.formats.json_text import UnreadableError, as_object, read_json, refuse_past_limits
 
 SMALL_MESSAGE = 2_048  # bytes: too few to do harm, so they are not measured against the limits
+VALUES_AT_ONCE = 10_000  # so few stay in the processor's cache between decoding and sorting into columns
 
 
 class FlatJson:
-    def __init__(self, columns: Sequence[str]) -> None:
+    def __init__(self, columns: Sequence[str], usual_values: Mapping[str, Sequence[str]] | None = None) -> None:
+        """A usual value is decoded to one shared string, which spares making, hashing and freeing a new one."""
         self._columns = columns
         # Any name may be a column's, but not every name may be an attribute's.
         attributes = {f"column_{place}": name for place, name in enumerate(columns)}
-        fields = [(attribute, Any, None) for attribute in attributes]
-        self._row = msgspec.defstruct("Row", fields, rename=attributes, gc=False)
         self._getters = {name: attrgetter(attribute) for attribute, name in attributes.items()}
-        self._decode = msgspec.json.Decoder(self._row).decode
+
+        def row_type(values: Mapping[str, Sequence[str]]) -> type[msgspec.Struct]:
+            fields = [(attribute, _one_of(values.get(name)), None) for attribute, name in attributes.items()]
+            return msgspec.defstruct("Row", fields, rename=attributes, gc=False)
+
+        self._row = row_type({})
+        self._decode_any = msgspec.json.Decoder(self._row).decode
+        self._decode_usual = msgspec.json.Decoder(row_type(usual_values or {})).decode
 
     @staticmethod
     def can_read(columns: Sequence[str]) -> bool:
@@ -32,31 +39,55 @@ class FlatJson:
 
     def decode(self, messages: Messages) -> Decoded:
         present = [value for value in messages.values if value is not None]
-        rows, faults = [], {}
-        for row, value in enumerate(present):
-            try:
-                if len(value) > SMALL_MESSAGE:
-                    refuse_past_limits(value)
-                rows.append(self._decode(value))
-            except (ValueError, RecursionError):
-                try:
-                    rows.append(self._read_slowly(value))
-                except UnreadableError as error:
-                    rows.append(self._row())
-                    faults[row] = str(error)
-        columns: dict[str, Column] = {name: list(map(get, rows)) for name, get in self._getters.items()}
+        lists: dict[str, list[Any]] = {name: [] for name in self._columns}
+        faults: dict[int, str] = {}
+        step = VALUES_AT_ONCE // max(len(lists), 1) + 1
+        for start in range(0, len(present), step):
+            rows = self._rows(present[start : start + step], start, faults)
+            for name, get in self._getters.items():
+                lists[name] += map(get, rows)
+        columns: dict[str, Column] = dict(lists)
         tombstones = len(messages.values) - len(present)
         places = (
-            np.flatnonzero([value is not None for value in messages.values]) if tombstones else np.arange(len(rows))
+            np.flatnonzero([value is not None for value in messages.values]) if tombstones else np.arange(len(present))
         )
         first = next((value for row, value in enumerate(present) if row not in faults), b"{}")
-        return Decoded(Records(columns, len(rows)), places, present.__getitem__, faults, _names(first), tombstones)
+        return Decoded(Records(columns, len(present)), places, present.__getitem__, faults, _names(first), tombstones)
 
     def complete(self, table: Records) -> Records:
         return table
 
-    def _read_slowly(self, message: bytes) -> msgspec.Struct:
-        return self._row(*map(as_object(read_json(message)).get, self._columns))
+    def _rows(self, messages: list[bytes], first_row: int, faults: dict[int, str]) -> list[msgspec.Struct]:
+        decode = self._decode_usual if max(map(len, messages)) <= SMALL_MESSAGE else self._decode_within_limits
+        rows: list[msgspec.Struct] = []
+        remaining = iter(messages)
+        while len(rows) < len(messages):
+            try:
+                rows += map(decode, remaining)  # keeps the rows before a failure
+            except (ValueError, RecursionError):
+                try:
+                    rows.append(self._read_unusual(messages[len(rows)]))
+                except UnreadableError as error:
+                    faults[first_row + len(rows)] = str(error)
+                    rows.append(self._row())
+        return rows
+
+    def _decode_within_limits(self, message: bytes) -> msgspec.Struct:
+        refuse_past_limits(message)
+        return self._decode_usual(message)
+
+    def _read_unusual(self, message: bytes) -> msgspec.Struct:
+        refuse_past_limits(message)
+        try:
+            return self._decode_any(message)
+        except (ValueError, RecursionError):
+            return self._row(*map(as_object(read_json(message)).get, self._columns))
+
+
+def _one_of(values: Sequence[str] | None) -> Any:
+    """Categories may be sent as numbers too."""
+    literal: Any = Literal
+    return literal[tuple(values)] | int | float | bool | None if values else Any
 
 
 def _names(message: bytes) -> list[str]:

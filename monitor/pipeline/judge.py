@@ -2,7 +2,8 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from monitor.config import Retention
@@ -10,7 +11,7 @@ from monitor.events import Event, RaisedAlarm
 from monitor.pipeline import joining
 from monitor.pipeline.hearing import Hearing
 from monitor.pipeline.model import Model
-from monitor.store import blocks, judgements, kept, labels, ledger, streams, unfit
+from monitor.store import blocks, erasing, judgements, kept, labels, ledger, streams, unfit
 from monitor.store.database import Store
 from monitor.store.scope import Scope
 
@@ -77,6 +78,13 @@ class Judge:
             kept.expire_requests(scope, retention.samples)
             judgements.expire(scope, retention.history, retention.samples)
             joining.give_up(scope, hearing.state.join, retention.unmatched_labels)
+
+    def erase(self, ids: Sequence[str]) -> Counter[str]:
+        """Remove all that is stored of these records. Returns how many entries went, by table."""
+        with self._hearing() as hearing:
+            removed = erasing.erase(hearing.scope, ids)
+            hearing.state.join.waiting -= removed["unmatched_labels"]
+            return removed
 
     def _step(self, hearing: Hearing) -> list[Event]:
         scope = hearing.scope

@@ -57,6 +57,8 @@ def keep_novel(scope: Scope, batch: Batch) -> None:
     prints = batch.screened.block.frame["fingerprint"].to_numpy()[rows]
     prints, firsts, repeats = np.unique(prints, return_index=True, return_counts=True)
     best = np.sort(np.argsort(-novelty[rows[firsts]], kind="stable")[: kept.MOST_NOVEL])
+    known = kept.count_repeats(scope, prints[best].tolist(), repeats[best].tolist())
+    best = best[~np.isin(prints[best], list(known))]
     rows = rows[firsts[best]]
     if len(rows):
         columns = {"fingerprint": prints[best].tolist(), "repeats": repeats[best].tolist()}

@@ -18,7 +18,7 @@ from monitor import baseline
 from monitor.accuracy.tally import Tally
 from monitor.accuracy.tracker import Tracker, TrackerState
 from monitor.config import ModelSettings
-from monitor.drift.watch import DriftWatch, WatchState
+from monitor.drift.watch import DriftWatch, WatchState, check_names
 from monitor.formats.choosing import decoders
 from monitor.formats.decoded import Decoded, Messages
 from monitor.pipeline.findings import READABLE, merged, mistyped_roles, overruled
@@ -73,7 +73,7 @@ class Model:
             dict.fromkeys([*assumptions.columns_read, *learned_from, *roles, *filter(None, [oracle])])
         )
         self.decoder, self._stored_decoder, self.label_decoder = decoders(
-            settings.messages, self.column_names, list(assumptions.fields), self.columns, folder
+            settings.messages, self.column_names, assumptions, self.columns, folder
         )
         self.redactor = Redactor(assumptions, self.columns, settings.messages.paths, oracle)
 
@@ -102,7 +102,7 @@ class Model:
 
     def refuse_unfitting_settings(self) -> None:
         """Raise now what the judge would raise later, such as a segment that the baseline does not know."""
-        self.drift_watch(self.settings.newest_version, None)
+        check_names(self.baseline.drift, self.settings.drift, self.settings.segments)
         self.tracker(None, {})
 
     def reread(self, contents: Sequence[bytes]) -> Decoded:

@@ -85,9 +85,10 @@ class Versions:
                 del self.states[version]
                 self._watches.pop(version, None)
                 yield version, "This version no longer has traffic."
-            elif state.watch is not None and state.baseline != settings.baselines.get(version):
+            elif state.watch is not None and version not in settings.baselines:
                 state.watch = None
-                yield version, "The baseline was replaced."
+                self._watches.pop(version, None)
+                yield version, "This version no longer has a baseline."
 
     def reports(self) -> dict[str, VersionReport]:
         watches = {version: self._watch(version) for version in self.states}

@@ -52,12 +52,13 @@ def learn(lesson: Lesson) -> Learned:
             f"The reference has {len(reference)} records. Give at least {FEWEST_RECORDS}, and better thousands."
         )
     task, weights = lesson.task or infer_task(reference, columns), _weights(lesson)
+    classes = reference.words(columns.label) if columns.label and task == "classification" else None
     gate = learn_gate(
         reference,
         list(lesson.inputs),
         columns,
         ground_truth=lesson.ground_truth,
-        classes=reference.words(columns.label) if columns.label and task == "classification" else None,
+        classes=classes,
         folder=lesson.folder,
         **lesson.gate_options,
     )
@@ -77,6 +78,7 @@ def learn(lesson: Lesson) -> Learned:
         reference.instants(columns.time).values if columns.time else None,
         weights,
         errors,
+        labels=classes,
     )
     baseline = Baseline(
         columns=list(reference.columns),

@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 
 from filters.archive import pack, unpack
 from filters.arrays import Integers
+from monitor.ids import NO_HASH, Hashes
 from monitor.store import frames
 from monitor.store.schema import blocks
 from monitor.store.scope import Scope, chunks
 
 MOST_BLOCKS_AT_ONCE = 2_000
+TELLING_COLUMNS = ("id", "label", "prediction", "segment")
 
 Codes = NDArray[np.uint8]
 
@@ -70,8 +72,7 @@ def take(scope: Scope, watermark: float, most_bytes: int) -> Block | None:
     parts, finished = [], []
     numbers = [head.number for head in heads[:room]]
     for number, data in sorted(scope.matching(scope.select(blocks, "number", "data"), blocks.c.number, numbers)):
-        frame, codes = unpack(data, tuple[bytes, Codes])
-        block = Block(frames.from_bytes(frame), codes)
+        block = _block(data)
         ready = int((block.frame["clock"] <= watermark).sum())
         parts.append(block[:ready])
         if ready < len(block):
@@ -83,6 +84,26 @@ def take(scope: Scope, watermark: float, most_bytes: int) -> Block | None:
     return _merged(parts)
 
 
+def erase(scope: Scope, hashes: Hashes) -> int:
+    """Blank what tells these records from others. They keep their places, since they have been counted."""
+    erased = 0
+    for (number,) in scope.rows(scope.select(blocks, "number")):
+        block = _block(scope.value(scope.select(blocks, "data").where(blocks.c.number == number)))
+        if len(rows := np.flatnonzero(np.isin(block.frame["id_hash"].to_numpy(), hashes))):
+            told = [column for column in block.frame if column.name.partition(":")[0] in TELLING_COLUMNS]
+            blanks = [column.scatter(rows, None) for column in told]
+            blanks += [block.frame[name].scatter(rows, NO_HASH) for name in ("id_hash", "fingerprint")]
+            blank = Block(block.frame.with_columns(blanks), block.codes)
+            scope.update(blocks, blocks.c.number == number, **_columns(blank))
+            erased += len(rows)
+    return erased
+
+
+def _block(data: bytes) -> Block:
+    frame, codes = unpack(data, tuple[bytes, Codes])
+    return Block(frames.from_bytes(frame), codes)
+
+
 def _merged(parts: list[Block]) -> Block:
     if len(parts) == 1:
         return parts[0]
@@ -92,5 +113,5 @@ def _merged(parts: list[Block]) -> Block:
 
 
 def _columns(block: Block) -> dict[str, object]:
-    data = pack((frames.to_bytes(block.frame, compressed=False), block.codes))
+    data = pack((frames.to_bytes(block.frame, "lz4"), block.codes))
     return {"first_clock": block.frame["clock"].min(), "records": len(block), "data": data}

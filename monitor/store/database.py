@@ -1,5 +1,6 @@
 """Opening the store, a folder with SQLite in it or a PostgreSQL database, and its transactions."""
 
+import fcntl
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from monitor.store.schema import FORMAT
 from monitor.store.scope import Scope
 
 SQLITE_FILE = "driftgate.sqlite"
+MIGRATIONS = "monitor.store:migrations"
 WAIT_FOR_WRITER_SECONDS = 120
 ABANDONED_TRANSACTION_SECONDS = 60  # a frozen replica must not keep its locks for ever
 NOTICING_A_DEAD_SERVER = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
@@ -38,19 +40,59 @@ class Store:
 
     def open(self, may: Permission = "open") -> Self:
         """Check the format. With permission, make a new store, or also bring an older one up to date."""
-        if self.folder and may != "open":
-            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        found = self._format() if self.folder is None or (self.folder / SQLITE_FILE).exists() else None
-        if found == FORMAT:
-            return self
-        if found is None and may == "open":
-            raise InputError(f"There is no state in {self.name} yet. `driftgate run` and `replay --state` make it.")
+        found = self.required_format() if may == "open" else self.format()
+        if found != FORMAT:
+            if found and may != "migrate":
+                raise InputError(f"{self.name} has the older format {found}. Run `driftgate store migrate`.")
+            self.migrate(FORMAT)
+        return self
+
+    def format(self) -> str | None:
+        """None where there is no store yet. One from a later release is refused."""
+        if self.folder and not (self.folder / SQLITE_FILE).exists():
+            return None
+        with self._engine.connect() as connection:
+            if not sql.inspect(connection).has_table("alembic_version"):
+                return None
+            found: str | None = connection.scalar(sql.text("SELECT version_num FROM alembic_version"))
         if found and found > FORMAT:
             raise InputError(f"{self.name} has format {found}, and this release reads {FORMAT}. Upgrade driftgate.")
-        if found and may != "migrate":
-            raise InputError(f"{self.name} has the older format {found}. Run `driftgate store migrate`.")
-        self._migrate()
-        return self
+        return found
+
+    def required_format(self) -> str:
+        if (found := self.format()) is None:
+            raise InputError(f"There is no state in {self.name} yet. `driftgate run` and `replay --state` make it.")
+        return found
+
+    def migrate(self, to: str) -> None:
+        """Of replicas that start together, one does the work and the others find it done."""
+        from alembic.command import upgrade
+        from alembic.config import Config
+
+        if self.folder:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self.transaction() as connection:
+            if self.folder is None:
+                connection.execute(sql.select(sql.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+            config = Config(attributes={"connection": connection})
+            config.set_main_option("script_location", MIGRATIONS)
+            upgrade(config, to)
+
+    @contextmanager
+    def only_daemon(self) -> Iterator[None]:
+        """Keep other daemons out of a folder. The system releases the lock however the process ends."""
+        if self.folder is None:
+            yield
+            return
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with (self.folder / "daemon.lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(
+                    f"Another daemon is using {self.folder}. Stop it first; replicas need a PostgreSQL state."
+                ) from None
+            yield
 
     def close(self) -> None:
         self._engine.dispose()
@@ -63,18 +105,13 @@ class Store:
 
     @contextmanager
     def reading(self, model: str) -> Iterator[Scope]:
-        """One consistent view, which blocks no writer."""
-        with self._engine.connect() as connection:
-            if self.folder:
-                connection.exec_driver_sql("BEGIN")
-            else:
-                connection.execution_options(isolation_level="REPEATABLE READ")
+        with self.snapshot() as connection:
             yield Scope(connection, model, self.clock())
 
     @contextmanager
     def writing(self, model: str) -> Iterator[Scope]:
         """All of it is stored, or none."""
-        with self._transaction() as connection:
+        with self.transaction() as connection:
             yield Scope(connection, model, self.clock())
 
     def size(self) -> int:
@@ -85,29 +122,27 @@ class Store:
             return int(connection.execute(sql.text("SELECT pg_database_size(current_database())")).scalar_one())
 
     @contextmanager
-    def _transaction(self) -> Iterator[sql.Connection]:
+    def transaction(self) -> Iterator[sql.Connection]:
         with self._turn, self._engine.begin() as connection:
             if self.folder:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
-    def _format(self) -> str | None:
+    @contextmanager
+    def snapshot(self) -> Iterator[sql.Connection]:
+        """One consistent view, which blocks no writer."""
         with self._engine.connect() as connection:
-            if not sql.inspect(connection).has_table("alembic_version"):
-                return None
-            found: str | None = connection.scalar(sql.text("SELECT version_num FROM alembic_version"))
-            return found
+            if self.folder:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
 
-    def _migrate(self) -> None:
-        from alembic.command import upgrade
-        from alembic.config import Config
-
-        with self._transaction() as connection:
-            if self.folder is None:
-                connection.execute(sql.select(sql.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", "monitor.store:migrations")
-            upgrade(config, FORMAT)
+    def scrub(self) -> bool:
+        """Rewrite SQLite's files, in whose free pages and log deleted rows linger. False if a reader keeps the log."""
+        with self._turn, self._engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM")
+            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
 
 
 def cause_of(error: Exception) -> str:
@@ -133,7 +168,8 @@ def _sqlite(file: Path, durable: bool) -> sql.Engine:
     def configure(connection: Any, _: object) -> None:
         connection.executescript(
             f"PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA synchronous={'FULL' if durable else 'OFF'};"
-            "PRAGMA journal_size_limit=67108864; PRAGMA cache_size=-16384"
+            "PRAGMA journal_size_limit=67108864; PRAGMA cache_size=-16384;"
+            "PRAGMA secure_delete=OFF"  # some builds overwrite each freed page; erasing a record rewrites the file
         )
 
     return engine

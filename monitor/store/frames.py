@@ -1,10 +1,12 @@
 """Columns as bytes, in Arrow's stable file format."""
 
+from typing import Literal
+
 import polars as pl
 
 
-def to_bytes(frame: pl.DataFrame, compressed: bool = True) -> bytes:
-    return frame.write_ipc(None, compression="zstd" if compressed else "uncompressed").getvalue()
+def to_bytes(frame: pl.DataFrame, compression: Literal["zstd", "lz4"] = "zstd") -> bytes:
+    return frame.write_ipc(None, compression=compression).getvalue()
 
 
 def from_bytes(data: bytes) -> pl.DataFrame:

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from filters.assumptions import Assumptions
 from filters.settings import Columns
 from monitor.formats.choosing import decoders
 from monitor.formats.decoded import Messages
@@ -47,7 +48,7 @@ quick = settings(derandomize=True, database=None, deadline=None, max_examples=15
 
 
 def decoders_for(**messages):
-    return decoders(MessageSettings(**messages), ["id", "age", "prediction", "confidence"], ["age"], ROLES, Path())
+    return decoders(MessageSettings(**messages), ["id", "age", "prediction", "confidence"], Assumptions(fields={"age": {"type": "category", "values": ["d"]}}), ROLES, Path())
 
 
 def test_nan_is_a_missing_value_and_infinity_is_kept():
@@ -61,7 +62,7 @@ def test_any_name_may_be_a_column():
     names = ["capital-gain", "class", "", "größe", 'say "hi"', "back\\slash", "two\nlines"]
     record = {name: place for place, name in enumerate(names)}
     for ascii_only in (True, False):
-        decoder = decoders(MessageSettings(), names, names, Columns(), Path()).records
+        decoder = decoders(MessageSettings(), names, Assumptions(), Columns(), Path()).records
         assert decoder.decode(Messages([json.dumps(record, ensure_ascii=ascii_only).encode()])).records.row(0) == record
 
 

@@ -66,8 +66,8 @@ class JsonRows:
 
     def _lines(self) -> Iterator[Messages]:
         first_line = 1
-        for block in chain([self._start + self._text.line()], iter(self._text.block, "")):
-            raw = block.encode(errors="surrogateescape").splitlines()
+        start = (self._start + self._text.line()).encode(errors="surrogateescape").splitlines()
+        for raw in chain([start], iter(self._text.encoded_lines, [])):
             lines: Sequence[int] = range(first_line, first_line + len(raw))
             first_line += len(raw)
             if not all(map(bytes.strip, raw)):
