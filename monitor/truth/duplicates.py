@@ -4,7 +4,7 @@ Both searches hash each row into several buckets that near rows tend to share, a
 next to one another in a bucket: MinHash for texts (Broder 1997), and randomly shifted grids for numbers.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 
 import numpy as np
@@ -15,19 +15,19 @@ from rapidfuzz.process import cpdist
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from filters.arrays import Floats, Integers
+from filters.arrays import Floats, Integers, Mask
 from monitor.truth.examples import Examples
 
 Hashes = NDArray[np.uint64]
 Pairs = Integers  # [pairs, 2], the earlier row first
 
 NEIGHBOURS = 6  # how many of the next rows of its bucket a row is compared with
-PAIRS_AT_ONCE = 1 << 16
+PAIRS_AT_ONCE = 1 << 13
 
-BANDS, HASHES_PER_BAND = 32, 3
+BANDS, HASHES_PER_BAND = 32, 4
 SHINGLE = 3
 FEWEST_WORDS_KEPT = 3
-LEAST_SHARED_SHINGLES = 0.3  # a looser pair is not worth an edit distance
+LEAST_SHARED_SHINGLES = 0.4  # a looser pair is not worth an edit distance
 COMPARED_CHARACTERS = 2_000  # from each end of a long text
 CHARACTERS_AT_ONCE = 1 << 17
 
@@ -72,17 +72,17 @@ def _copies(keys: Integers) -> Pairs:
     return copies
 
 
-def _neighbours(buckets: Iterator[tuple[Hashes, Floats | Hashes]], size: int) -> list[Pairs]:
-    """Rows that are close together when a bucket is sorted by its second key, each pair once, in parts."""
-    found = [np.zeros(0, np.int64)]
+def _neighbours(buckets: Iterable[tuple[Hashes, Floats | Hashes]], are_near: Callable[[Pairs], Mask]) -> Pairs:
+    """Near rows among those that are close together when a bucket is sorted by its second key, each pair once."""
+    found = [np.zeros((0, 2), int)]
     for keys, within in buckets:
         table = pl.DataFrame({"key": keys, "within": within}).with_row_index("row")
-        order = table.filter(pl.col("key").is_duplicated()).sort("key", "within", "row")["row"].to_numpy().astype(int)
+        shared = table.filter(pl.col("key").is_duplicated()).sort("key", "within", "row")
+        rows, sorted_keys = shared["row"].to_numpy().astype(int), shared["key"].to_numpy()
         for step in range(1, NEIGHBOURS + 1):
-            one, other = order[:-step], order[step:]
-            found.append((np.minimum(one, other) * size + np.maximum(one, other))[keys[one] == keys[other]])
-    pairs = np.column_stack(np.divmod(pl.Series(np.concatenate(found)).unique().sort().to_numpy(), size))
-    return np.array_split(pairs, len(pairs) // PAIRS_AT_ONCE + 1)
+            pairs = np.column_stack([rows[:-step], rows[step:]])[sorted_keys[:-step] == sorted_keys[step:]]
+            found += [np.sort(some[are_near(some)]) for some in np.array_split(pairs, len(pairs) // PAIRS_AT_ONCE + 1)]
+    return pl.DataFrame(np.concatenate(found), orient="row").unique(maintain_order=True).to_numpy()
 
 
 def _mix(columns: Integers, start: Hashes) -> Hashes:
@@ -102,11 +102,14 @@ def _similar_texts(texts: pl.Series, similarity: float) -> Pairs:
     signatures = _min_hashes(compared)
     bands = [_mix(band, np.zeros(len(rows), np.uint64)) for band in np.split(signatures, BANDS)]
     sketches, choices = np.ascontiguousarray(signatures.T, np.uint8), np.array(compared, object)
-    for pairs in _neighbours(pairwise([*bands, bands[0]]), len(rows)):
-        likely = pairs[(sketches[pairs[:, 0]] == sketches[pairs[:, 1]]).mean(axis=1) >= LEAST_SHARED_SHINGLES]
-        scores = cpdist(*choices[likely.T].tolist(), scorer=Indel.normalized_similarity, score_cutoff=similarity)
-        links.append(rows[likely[scores > 0]])
-    return np.concatenate(links)
+
+    def share_shingles(pairs: Pairs) -> Mask:
+        shared: Integers = (sketches[pairs[:, 0]] == sketches[pairs[:, 1]]).sum(axis=1, dtype=np.uint8)
+        return shared >= LEAST_SHARED_SHINGLES * len(signatures)
+
+    likely = _neighbours(pairwise([*bands, bands[0]]), share_shingles)
+    scores = cpdist(*choices[likely.T].tolist(), scorer=Indel.normalized_similarity, score_cutoff=similarity)
+    return np.concatenate([*links, rows[likely[scores > 0]]])
 
 
 def _same_words(texts: pl.Series) -> Pairs:
@@ -160,11 +163,9 @@ def _similar_numbers(examples: Examples) -> Pairs:
     gridded = points[:, :GRID_COLUMNS] / CELL_TOLERANCES
     shifts = np.random.default_rng(0).random((GRIDS, gridded.shape[1]))
     grids = ((_mix(np.floor(gridded + shift).astype(int).T, rest), points[:, 0]) for shift in shifts)
-    links = [
-        pairs[np.abs(points[pairs[:, 0]] - points[pairs[:, 1]]).max(axis=1) <= ROUNDING]
-        for pairs in _neighbours(grids, len(rows))
+    return rows[
+        _neighbours(grids, lambda pairs: np.abs(points[pairs[:, 0]] - points[pairs[:, 1]]).max(axis=1) <= ROUNDING)
     ]
-    return rows.take(np.concatenate(links))
 
 
 def _in_tolerances(values: Floats, tolerance: float) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from filters.errors import InputError
 from filters.records import Records
 from filters.settings import Columns
+from monitor.accuracy.evaluation import losses
 from monitor.setup.roles import require_columns
 from monitor.sources.tables import ReadOptions, read_table
 from monitor.truth.audit.consistency import check_consistency
@@ -15,7 +16,6 @@ from monitor.truth.audit.coverage import Live, check_coverage
 from monitor.truth.audit.leakage import HeldOut, check_leakage
 from monitor.truth.audit.size import Wanted, check_size
 from monitor.truth.duplicates import connect, find_links
-from monitor.truth.evaluation.scoring import Predictions
 from monitor.truth.events import Answer, AuditSummary, Event
 from monitor.truth.examples import Examples, InputChoice, labeller_column
 from monitor.truth.labelled import Labels
@@ -68,7 +68,7 @@ def audit_file(file: Path, request: AuditRequest, reading: ReadOptions) -> list[
     similarity = request.similarity or (split.similarity if split else DEFAULT_SIMILARITY)
     links = find_links(examples, similarity)
     tested = Examples(tests[0].records, inputs).keys if tests else examples.keys[labels.known]
-    errors = Predictions(records, columns, labels.task).losses if columns.prediction else None
+    errors = losses(records, columns, labels.task) if columns.prediction else None
     ids, labellers = (records.words(name).series() if name else None for name in (columns.id, labeller))
     events = [
         *check_coverage(examples, labels, live),

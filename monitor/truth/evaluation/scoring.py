@@ -8,9 +8,9 @@ from scipy import stats
 
 from filters.arrays import Floats, Integers, Mask
 from filters.errors import InputError
-from filters.records import Records
+from filters.records import Records, Words
 from filters.settings import Columns
-from monitor.accuracy.evaluation import evaluate
+from monitor.accuracy.evaluation import evaluate, losses
 from monitor.accuracy.report import Estimate, Evaluation
 from monitor.accuracy.scoring import Scorer, learn_classes, stated_chances
 from monitor.accuracy.settings import Task
@@ -34,18 +34,14 @@ class Predictions:
         return "mae" if self.task == "regression" else "accuracy"
 
     @cached_property
-    def _scorer(self) -> Scorer:
-        return Scorer(self.task, learn_classes(self.records, self.columns, self.task, np.ones(len(self.records))), {})
-
-    @cached_property
     def losses(self) -> Floats:
-        """1 for wrong and 0 for right, or the absolute error. NaN with no label or no prediction."""
-        return self._scorer.score(self.records, self.columns)["loss"].astype(float)
+        return losses(self.records, self.columns, self.task).astype(float)
 
     @property
-    def answers(self) -> list[str | None]:
-        answers: list[str | None] = self._scorer.predictions(self.records, self.columns).series().to_list()
-        return answers
+    def answers(self) -> Words:
+        """The predictions, which a model that gives only scores leaves to be worked out."""
+        classes = learn_classes(self.records, self.columns, self.task, np.ones(len(self.records)))
+        return Scorer(self.task, classes, {}).predictions(self.records, self.columns)
 
     def take(self, rows: Integers) -> "Predictions":
         return replace(self, records=self.records.take(rows))
@@ -119,7 +115,11 @@ def mistakes(predictions: Predictions, examples: Examples, in_training: Mask, ro
     chances = stated_chances(records, columns)
     sureness = chances if columns.confidence else np.abs(chances - 0.5)
     rows = rows[np.lexsort((-sureness[rows], -errors[rows], ~in_training[rows]))]
-    ids, labels, answers = records.texts(columns.id or ""), records.texts(columns.label or ""), predictions.answers
+    ids, labels, answers = (
+        records.texts(columns.id or ""),
+        records.texts(columns.label or ""),
+        predictions.answers.series(),
+    )
     return [
         Mistake(
             int(rows_in_file[row]),
