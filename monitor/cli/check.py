@@ -30,7 +30,7 @@ def check(
     from monitor.store.streams import Totals
 
     watched = Workspace(config, model).model()
-    reading = expecting(reading, watched.columns, watched.settings.assumptions)
+    reading = expecting(reading, watched.settings)
     totals, examples = Totals(), list[tuple[int, list[Reason]]]()
     with progress_bar("Checking") as progress:
         for decoded, _ in decoded_batches(file, reading, watched.decoder, progress):

@@ -60,7 +60,7 @@ def train(
     if name in (*get_args(Check), *assumptions.plugins):
         raise InputError(f"--name is {name!r}, which is already the name of a check. Give another.")
     with progress_bar("Training the classifier"):
-        records = Records.from_frame(read_table(examples, expecting(reading, settings.columns, assumptions)))
+        records = Records.from_frame(read_table(examples, expecting(reading, settings)))
         require_columns(records, [label, *(field or ())], examples)
         usable = [
             each for each in assumptions.of_type("number", "integer", "category", "text", "image") if each != label

@@ -103,6 +103,7 @@ def init(
     )
     roles = [column for _, column in given]
     unrespelt = [record_id or USUAL_NAMES["id"][0], version_column, *(text or ()), *(image or ())]
+    unrespelt += [prediction or "prediction", label or "label"] if task == "extraction" else []
     reading = reading.expecting(roles, text=unrespelt, time=time)
     with progress_bar("Learning the baseline"):
         records = read_reference(reference, reading, [*roles, probabilities])

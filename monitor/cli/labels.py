@@ -62,25 +62,28 @@ def post_file(file: Path, reading: ReadOptions, intake: "Intake", judge: "Judge"
     import polars as pl
 
     from monitor.cli.output import progress_bar, remark
+    from monitor.formats.label_shapes import EXPORTED_ID
     from monitor.formats.labels import NO_LABEL, Labels, label_columns, read_labels
     from monitor.pipeline.delivery import Delivery
-    from monitor.sources.files import decoded_batches
+    from monitor.sources.files import decoded_batches, expecting
 
-    roles, rows, count, blank = intake.model.columns, 0, 0, 0
-    reading = reading.expecting(label_columns(roles), text=["id", roles.id, "labeller"])
+    roles, rows, count, blank, needs = intake.model.columns, 0, 0, 0, ""
+    reading = expecting(reading, intake.model.settings).expecting(
+        label_columns(roles), text=["id", EXPORTED_ID, "labeller"]
+    )
     with progress_bar("Reading labels") as progress:
         for decoded, messages in decoded_batches(file, reading, intake.model.label_decoder, progress):
             labels = read_labels(decoded, roles)
             broken = [(row, fault) for row, fault in sorted(labels.faults.items()) if fault != NO_LABEL]
-            if broken or not ({"label", roles.label} & {*decoded.names} or count or labels.rows.height):
-                row, fault = broken[0] if broken else (0, NO_LABEL)
-                raise InputError(
-                    f"{file}, record {rows + row + 1}: {fault}. Labels need an id and a label, and this file has "
-                    f"{', '.join(decoded.names[:20])}. {count:,} labels before it were stored."
-                )
+            needs = f"Labels need an id and a label, and this file has {', '.join(decoded.names[:LISTED])}."
+            if broken:
+                row, fault = broken[0]
+                raise InputError(f"{file}, record {rows + row + 1}: {fault}. {needs} {count:,} before it were stored.")
             given = labels.rows.with_columns(origin=pl.lit(origin)) if origin else labels.rows
             intake.take_labels(Labels(given, {}), Delivery(STREAM, messages))
             rows, count, blank = rows + len(decoded.records), count + given.height, blank + len(labels.faults)
+    if not count:
+        raise InputError(f"No row of {file} has a label. {needs}")
     with progress_bar("Joining labels"):
         for _ in judge.drain():
             pass

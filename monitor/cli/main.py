@@ -1,5 +1,6 @@
 """The `driftgate` command, and its exit codes."""
 
+import io
 import logging
 import os
 import sys
@@ -32,7 +33,13 @@ BAD_INPUT, FAILURE = 2, 3
 
 
 def _group(help_text: str) -> typer.Typer:
-    return typer.Typer(help=help_text, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    return typer.Typer(
+        help=help_text,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"max_content_width": 120},
+    )
 
 
 app = _group("Watch a machine-learning model in production: unfit records, drift and accuracy.")
@@ -102,6 +109,8 @@ def main() -> None:
     # Batches are small, so pools of threads cost more processor time than they save.
     for pool in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(pool, "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a record may hold characters that the terminal's encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     try:
         app(prog_name="driftgate")

@@ -69,7 +69,7 @@ def replay(
         if labels:
             post_file(labels, reading, intake, judge)
         with progress_bar("Replaying") as progress:
-            reading = expecting(reading.expecting([oracle]), watched.columns, settings.assumptions)
+            reading = expecting(reading.expecting([oracle]), settings)
             batches = _having(oracle, file, decoded_batches(file, reading, watched.decoder, progress))
             for events in pipeline.replay(intake, judge, batches):
                 if as_json:

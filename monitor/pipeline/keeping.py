@@ -12,6 +12,7 @@ from monitor.store.scope import Scope
 FIRST_SAMPLES = 500  # a new stream is sampled densely, so that there is something to look at
 SAMPLE_INTERVAL = 2 * MINUTE
 LEAST_SAMPLED_SHARE = 1 / 2_000
+MOST_INTO_A_FULL_POOL = 200  # of one batch's novel records
 
 
 def keep_unfit(scope: Scope, batch: Batch, block_number: int) -> list[UnfitRecord]:
@@ -53,12 +54,12 @@ def keep_novel(scope: Scope, batch: Batch) -> None:
     novelty = batch.screened.verdicts.novelty
     if not batch.screened.novel.any():
         return
-    rows = np.flatnonzero(batch.screened.novel & (novelty >= kept.novelty_floor(scope)))
+    floor = kept.novelty_floor(scope)
+    rows = np.flatnonzero(batch.screened.novel & (novelty >= floor))
+    room = MOST_INTO_A_FULL_POOL if np.isfinite(floor) else kept.MOST_NOVEL
     prints = batch.screened.block.frame["fingerprint"].to_numpy()[rows]
     prints, firsts, repeats = np.unique(prints, return_index=True, return_counts=True)
-    best = np.sort(np.argsort(-novelty[rows[firsts]], kind="stable")[: kept.MOST_NOVEL])
-    known = kept.count_repeats(scope, prints[best].tolist(), repeats[best].tolist())
-    best = best[~np.isin(prints[best], list(known))]
+    best = np.sort(np.argsort(-novelty[rows[firsts]], kind="stable")[:room])
     rows = rows[firsts[best]]
     if len(rows):
         columns = {"fingerprint": prints[best].tolist(), "repeats": repeats[best].tolist()}

@@ -25,9 +25,7 @@ def read_reference(path: Path, options: ReadOptions, whole: Iterable[str | None]
 def read_model_reference(path: Path, options: ReadOptions, settings: ModelSettings) -> Records:
     """For a model that is set up: the same columns as its live records give."""
     messages, roles = settings.messages, [column for _, column in settings.columns if column]
-    records = read_reference(
-        path, expecting(options, settings.columns, settings.assumptions), [*roles, messages.probabilities]
-    )
+    records = read_reference(path, expecting(options, settings), [*roles, messages.probabilities])
     renamed = {".".join(path): name for name, path in Layout(messages.paths, messages.paths).paths.items()}
     records = Records({renamed.get(name, name): column for name, column in records.columns.items()}, len(records))
     if not messages.probabilities:

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from filters.assumptions import Assumptions
-from filters.settings import Columns
+from monitor.config import ModelSettings
 from monitor.formats.decoded import Decoded, Decoder, Messages
 from monitor.formats.frames import decode_frame
 from monitor.sources.tables import ReadOptions, read_batches
@@ -16,10 +15,12 @@ ROWS_A_BATCH = 16_384
 Progress = Callable[[float | None, int], None]  # the share of the file that is done, and the rows so far
 
 
-def expecting(options: ReadOptions, columns: Columns, assumptions: Assumptions) -> ReadOptions:
+def expecting(options: ReadOptions, settings: ModelSettings) -> ReadOptions:
     """What the reader should know of a model's files."""
+    columns, assumptions = settings.columns, settings.assumptions
     names = [*assumptions.columns_read, *(column for _, column in columns)]
     unrespelt = [name for name, rules in assumptions.fields.items() if rules.type in ("text", "image")]
+    unrespelt += filter(None, [columns.prediction, columns.label, "label"] if settings.task == "extraction" else [])
     return options.expecting(names, text=[columns.id, columns.version, *unrespelt], time=columns.time)
 
 

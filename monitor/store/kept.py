@@ -90,19 +90,6 @@ def add_novel(scope: Scope, records: Mapping[str, Sequence[Any]]) -> None:
     scope.insert_columns(novel, records, f"ON CONFLICT (model, fingerprint) DO UPDATE SET {counted}")
 
 
-def count_repeats(scope: Scope, fingerprints: Sequence[int], repeats: Sequence[int]) -> set[int]:
-    """Count the repeats of records that are in the pool, and return their fingerprints."""
-    in_order = scope.select(novel, "fingerprint").order_by(novel.c.fingerprint).with_for_update()  # against deadlocks
-    known = {row.fingerprint for row in scope.matching(in_order, novel.c.fingerprint, fingerprints)}
-    by_count: dict[int, list[int]] = {}
-    for fingerprint, count in zip(fingerprints, repeats, strict=True):
-        if fingerprint in known:
-            by_count.setdefault(count, []).append(fingerprint)
-    for count, some in by_count.items():
-        scope.update(novel, novel.c.fingerprint.in_(some), repeats=novel.c.repeats + count, stored_at=scope.now)
-    return known
-
-
 def most_novel(scope: Scope, between: tuple[float, float] | None = None, limit: int = MOST_NOVEL) -> list[Novel]:
     """The pool: the strangest records that nobody has decided about, perhaps only those seen between two times."""
     query = _pool(scope) if between is None else _pool(scope).where(novel.c.time.between(*between))
