@@ -59,6 +59,7 @@ def status_events(overview: Overview, task: str) -> list[Spelt]:
         "model": overview.model,
         "health": {kind: report.health(kind) for kind in KINDS},
         "notes": overview.totals.notes,
+        "unjudged": overview.totals["records"] - report.records,
         "lag": sum(stream.lag for stream in overview.streams),
         "open_label_requests": overview.open_requests,
         **{name: getattr(report, name) for name in ("catching_up", "failures", "versions", "accuracy")},

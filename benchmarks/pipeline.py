@@ -1,0 +1,148 @@
+"""The whole pipeline and each command, on made-up records: speed and memory (Linux only).
+
+python -m benchmarks.pipeline [--records N] [--only files|commands|http]
+
+A rate leaves start-up out: it is the extra records of a long run over a short one, by their extra processor time.
+"""
+
+import argparse
+import shutil
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median, quantiles
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+
+from benchmarks.commands import run
+from benchmarks.served import stamped
+from tests.support.daemon import RunningDaemon, wait_until
+from tests.support.folder import Folder
+from tests.support.loans import as_messages
+
+USUAL_FIELDS, REFERENCE_ROWS, SHORT_RUN = 20, 10_000, 1_000
+PER_DAY = 1_000_000
+WORDS = pl.Series(["north", "south", "east", "west", "centre", "abroad"])
+
+
+def made_up(count: int, fields: int, seed: int) -> pl.DataFrame:
+    """Related fields, of which a third are categories, with a prediction and its label."""
+    random = np.random.default_rng(seed)
+    shared = random.normal(size=count)
+    columns: dict[str, object] = {}
+    for number in range(fields):
+        values = shared * (number % 4) / 2 + random.normal(size=count)
+        is_category = number % 3 == 2
+        columns[f"field_{number}"] = (
+            WORDS.gather((values + 3).clip(0, 5).astype(int)) if is_category else (50 + 10 * values).round(2)
+        )
+    chance = 1 / (1 + np.exp(-3 * shared))
+    columns["prediction"], columns["confidence"] = (chance > 0.5).astype(int), np.maximum(chance, 1 - chance).round(4)
+    columns["label"] = (random.random(count) < chance).astype(int)
+    return stamped(pl.DataFrame(columns), PER_DAY, first_day=seed)
+
+
+def set_up(path: Path, fields: int, change: Callable[[pl.DataFrame], pl.DataFrame] = lambda records: records) -> Folder:
+    shutil.rmtree(path, ignore_errors=True)
+    path.mkdir()
+    folder = Folder(path)
+    run(path, "init", folder.save(change(made_up(REFERENCE_ROWS, fields, seed=0)), "reference.jsonl"))
+    return folder
+
+
+def rate(folder: Folder, case: str, records: pl.DataFrame, suffix: str = "jsonl", command: str = "replay") -> None:
+    costs = []
+    for size in (SHORT_RUN, records.height):
+        shutil.rmtree(folder.path / "state", ignore_errors=True)
+        name = folder.save(records[:size], f"records.{suffix}")
+        costs.append(run(folder.path, command, name, "--json", *["--state", "state"] * (command == "replay")))
+    per_second = (records.height - SHORT_RUN) / (costs[1].cpu_seconds - costs[0].cpu_seconds)
+    print(
+        f"{command:7}{case:34}{records.height:>10,} records {per_second:>9,.0f} a CPU-second {costs[1].megabytes:5.0f} MB",
+        flush=True,
+    )
+
+
+def nested(records: pl.DataFrame) -> pl.DataFrame:
+    return records.select(pl.exclude("^field_.*$"), request=pl.struct(pl.col("^field_.*$")))
+
+
+def from_files(path: Path, count: int) -> None:
+    folder, labelled = set_up(path, USUAL_FIELDS), made_up(count, USUAL_FIELDS, seed=1)
+    usual, tenfold = labelled.drop("label"), made_up(10 * count, USUAL_FIELDS, seed=1).drop("label")
+    for command in ("replay", "check"):
+        rate(folder, "20 fields, JSON lines", usual, command=command)
+        rate(folder, "ten times the records", tenfold, command=command)
+    for suffix in ("csv", "parquet"):
+        rate(folder, f"20 fields, {suffix}", usual, suffix)
+    rate(folder, "a label in every record", labelled)
+    rate(folder, "every record unfit", usual.with_columns(field_0=pl.lit(-1e9)))
+    rate(set_up(path, USUAL_FIELDS, nested), "20 fields, nested JSON", nested(usual))
+    for fields in (5, 50, 500):
+        rate(
+            set_up(path, fields),
+            f"{fields} fields",
+            made_up(min(count, 50 * count // fields), fields, seed=1).drop("label"),
+        )
+
+
+def commands(path: Path, count: int) -> None:
+    folder, records = set_up(path, USUAL_FIELDS), made_up(count, USUAL_FIELDS, seed=1)
+    run(path, "replay", folder.save(records.drop("label")), "--state", "driftgate-state", "--label-rate", "0.01")
+    reference = folder.save(made_up(50_000, USUAL_FIELDS, seed=2), "large.csv")
+    cases = {
+        "--help": ["--help"],
+        "status": ["status"],
+        "unfit --json": ["unfit", "--json"],
+        "harvest": ["harvest"],
+        "labels export": ["labels", "export", "queue.csv"],
+        f"labels import, {count:,} labels": [
+            "labels",
+            "import",
+            folder.save(records.select("id", "label"), "labels.csv"),
+        ],
+        "status, with those labels": ["status"],
+        "baseline add, 50,000 rows": ["baseline", "add", reference],
+        "init, 50,000 rows of 20 fields": ["init", reference, "--force"],
+    }
+    for case, words in cases.items():
+        cost = min(run(path, *words) for _ in range(3 if words[0] in ("--help", "status") else 1))
+        print(f"{case:41}{cost.seconds:6.2f} s {cost.megabytes:5.0f} MB", flush=True)
+
+
+def over_http(path: Path, count: int) -> None:
+    set_up(path, USUAL_FIELDS)
+    messages = as_messages(made_up(count, USUAL_FIELDS, seed=1).drop("label"))
+    with RunningDaemon(path) as daemon:
+        for route in ("check", "records"):
+            answers = (daemon.post(f"/v1/{route}", [message]).raise_for_status() for message in messages[:2_000])
+            waits = [answer.elapsed.total_seconds() * 1_000 for answer in answers]
+            print(
+                f"POST /v1/{route}, one record: median {median(waits):.1f} ms, 99th percentile {quantiles(waits, n=100)[-1]:.1f} ms"
+            )
+        for batch in (100, 1_000, 10_000):
+            some, started = messages[: 200 * batch], time.monotonic()
+            for start in range(0, len(some), batch):
+                daemon.post("/v1/records", some[start : start + batch]).raise_for_status()
+            wait_until(lambda: daemon.http.get("/v1/status").json()[0]["unjudged"] == 0)
+            print(
+                f"POST /v1/records, {batch:,} a request: {len(some) / (time.monotonic() - started):,.0f} a second",
+                flush=True,
+            )
+
+
+def main() -> None:
+    parts = {"files": from_files, "commands": commands, "http": over_http}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--records", type=int, default=300_000)
+    parser.add_argument("--only", choices=parts)
+    arguments = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        for name in [arguments.only] if arguments.only else parts:
+            parts[name](Path(scratch, name), arguments.records)
+
+
+if __name__ == "__main__":
+    main()
