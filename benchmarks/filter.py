@@ -63,7 +63,7 @@ def cpu_seconds(work: Callable[[], object], repeats: int) -> float:
 def judging_speed(gate: Gate, batch: pl.DataFrame) -> str:
     lists, read, record = batch.to_dict(as_series=False), Records.from_frame(batch), batch.row(0, named=True)
     ways = {
-        "a polars frame": lambda: gate.judge(Records.from_frame(batch)).reasons,
+        "a polars frame": lambda: gate.check_frame(batch),
         "Python lists": lambda: gate.judge(Records(lists, BATCH)).reasons,
         "columns already read": lambda: gate.judge(read).reasons,
     }

@@ -1,9 +1,10 @@
 """The gate: for each record, whether it is fit for the model and why not."""
 
+import logging
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -15,6 +16,7 @@ from filters.assumptions import Assumptions
 from filters.baseline_file import read_baseline
 from filters.custom.checks import open_custom
 from filters.errors import InputError
+from filters.frames import as_pandas, as_polars
 from filters.model import GateModel
 from filters.opening import LearnedFilter, open_media
 from filters.policy import conclude
@@ -25,8 +27,6 @@ from filters.table.filter import TableFilter
 from filters.verdicts import Reason, Verdicts
 
 Frame = TypeVar("Frame")
-
-_REASONS = pl.List(pl.Struct(dict.fromkeys(Reason.__struct_fields__, pl.String)))
 
 
 class Verdict(msgspec.Struct, frozen=True):
@@ -71,6 +71,10 @@ class Gate:
     def __init__(self, assumptions: Assumptions, model: GateModel, columns: Columns, folder: Path) -> None:
         self.assumptions, self._known, self._rules = assumptions, model.known, Rules(assumptions)
         media = open_media(model.media, assumptions, columns, folder)
+        for name in sorted({*assumptions.of_type("text", "image")} - {*media}):
+            logging.getLogger(__name__).warning(
+                "%s is not checked as a text or image until `driftgate baseline add` has learned it as one.", name
+            )
         tables: list[LearnedFilter] = [TableFilter(model.table, assumptions)] if model.table else []
         self._learned = [*tables, *media.values()]
         self._custom = open_custom(assumptions, columns, folder, model.media, media)
@@ -109,19 +113,8 @@ class Gate:
         """For a pandas or polars data frame, one of the same kind and index: fit, novelty, reasons and warnings."""
         if not (isinstance(frame, pl.DataFrame) or hasattr(frame, "itertuples")):
             raise TypeError(f"check_frame takes a pandas or polars DataFrame, not a {type(frame).__name__}")
-        given: Any = frame
         verdicts = self.judge(Records.from_frame(frame))
-        columns: dict[str, Any] = {"fit": verdicts.fit, "novelty": verdicts.novelty}
-        for name, by_row in (("reasons", verdicts.reasons), ("warnings", verdicts.warnings)):
-            plain = msgspec.to_builtins(by_row)
-            columns[name] = [plain.get(row, []) for row in range(verdicts.size)]
-        layout = (
-            {"schema_overrides": {"reasons": _REASONS, "warnings": _REASONS}}
-            if isinstance(frame, pl.DataFrame)
-            else {"index": given.index}
-        )
-        result: Frame = type(given)(columns, **layout)
-        return result
+        return cast(Frame, as_polars(verdicts) if isinstance(frame, pl.DataFrame) else as_pandas(verdicts, frame))
 
     def embed(self, records: Records) -> Floats:
         """Points in which near means alike."""

@@ -112,7 +112,7 @@ class _Draft:
         table = learn_table(self._reference, self.assumptions)
         if table is None:
             return None
-        self.notes.append(table_note(table, len(self._reference)))
+        self.notes.append(table_note(table, len(self._reference), self.assumptions.combinations.share))
         verdicts = TableFilter(table.model, self.assumptions).judge(self._reference)
         is_weak = bool(table.caught) and max(table.caught.values()) < WORTH_REFUSING
         doubt = "catches too little to refuse records" if is_weak else self._harm(np.flatnonzero(~verdicts.fit))

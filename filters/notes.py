@@ -55,11 +55,13 @@ def _is_constant(rules: FieldRules) -> bool:
     return math.isclose(rules.min, rules.max, rel_tol=10 * ROUNDING_ROOM)
 
 
-def table_note(table: LearnedTable, rows: int) -> str:
+def table_note(table: LearnedTable, rows: int, share: float) -> str:
     if rows < FEWEST_ROWS:
         return f"Learning which values go together takes {FEWEST_ROWS} records, so the fields are checked one by one."
     if not table.caught:
         return "No field says much about another, so the fields are checked one by one."
+    if share * (rows + 1) < 1:
+        return f"Refusing odd combinations takes {math.ceil(1 / share):,} records. Here they only raise the novelty."
     best = sorted(table.caught.items(), key=lambda pair: -pair[1])[:FIELDS_PRAISED]
     shares = ", ".join(f"{share:.0%} for {name}" for name, share in best)
     checked = f"{sum(len(group.judged) for group in table.model.groups)} fields are checked against the others"

@@ -25,6 +25,7 @@ EXPECTED_REPEATS = 10
 FEWEST_FOR_TREND = 10
 TREND_CORRELATION = 0.9
 FEW_VALUES = 20
+SMALLEST_PERSONAL_NUMBER = 100_000
 WORDS_OF_PROSE = 4
 RECENT_YEARS = 20  # a span; a longer one is a trait, such as the year in which a house was built
 YEARS = (1900, 2200)
@@ -34,12 +35,13 @@ COMPACT_DATES = (19000101, 22001231)
 _CLOCK_NAME = re.compile(r"year|yr|epoch|(.*_)?(date|datetime|timestamp)|(row|record)(_(number|num|no))?|unnamed_0")
 _YEAR_NAME = re.compile(r"(.*_)?(year|yr)(_.*)?")
 _IDENTIFIER_NAME = re.compile(r"(.*_)?(id|uuid|guid)")
-_SENSITIVE_NAME = re.compile(
-    r"name|(.*_)?(e_?mail|(tele)?phone|mobile|ssn|iban|passport|password|secret|dob|address|ip|surname|cvv"
+_SECRET_NAME = re.compile(r"password|secret|pin|(.*_)?(cvv|cvc|api_key)")
+_PERSONAL_NAME = re.compile(
+    r"name|(.*_)?(e_?mail|(tele)?phone|mobile|ssn|iban|passport|password|dob|address|ip|surname"
     r"|(first|last|full|given|family|user|customer|patient)_?name|birth_?(date|day)|date_of_birth|social_security"
-    r"|credit_card|(card|account|licen[cs]e)_(number|num|no)|(national|tax)_id|api_key)(_(number|num|no|address))?"
+    r"|credit_card|(card|account|licen[cs]e)_(number|num|no)|(national|tax)_id)(_(number|num|no|address))?"
 )
-_SENSITIVE_VALUE = re.compile(
+_PERSONAL_VALUE = re.compile(
     r"[^@\s]{1,64}@[\w-]+(\.[\w-]+)+|\d{3}-\d\d-\d{4}|\+\d[\d ()-]{8,18}|[A-Z]{2}\d\d[A-Z\d]{4}\d{7}[A-Z\d]{0,19}"
 )
 _QUANTITY = re.compile(r"-?[$€£¥] ?-?[\d,.]+|-?[\d,.]+( ?[$€£¥%]| [A-Za-z°/]{1,5})")
@@ -54,9 +56,8 @@ class Inferred(NamedTuple):
 def count_words(words: Words) -> Counter[str]:
     """Without missing and blank values."""
     counts: Counter[str] = Counter()
-    for word, count in zip(
-        words.distinct, np.bincount(words.codes, minlength=len(words.distinct)).tolist(), strict=True
-    ):
+    sizes = np.bincount(words.codes, minlength=len(words.distinct)).tolist()
+    for word, count in zip(words.distinct, sizes, strict=True):
         if word and not word.isspace():
             counts[word] += count
     return counts
@@ -70,7 +71,7 @@ def sample_in_time_order(reference: Records, time: str | None) -> Records:
 def infer(sample: Records, name: str) -> Inferred:
     counts, plain_name = count_words(sample.words(name)), _snake_case(name)
     if not counts:
-        return Inferred("any", bool(_SENSITIVE_NAME.fullmatch(plain_name)))
+        return Inferred("any", bool(_PERSONAL_NAME.fullmatch(plain_name) or _SECRET_NAME.fullmatch(plain_name)))
     inspected = [word[:LONGEST_INSPECTED] + word[LONGEST_INSPECTED:][-1:] for word in list(counts)[:WORDS_INSPECTED]]
 
     def share(test: Callable[[str], object]) -> float:
@@ -78,17 +79,16 @@ def infer(sample: Records, name: str) -> Inferred:
 
     distinct_share = len(counts) / counts.total()
     varied = len(counts) > FEW_VALUES or distinct_share > MOST
-    sensitive = (varied and bool(_SENSITIVE_NAME.fullmatch(plain_name))) or share(_is_personal) > MOST
     values, unreadable = sample.numbers(name)
     finite = values[np.isfinite(values)]
-    all_numbers = not unreadable.any()
-    nearly_all_numbers = len(finite) >= NEARLY_ALL * counts.total() or share(_is_number) >= NUMBERS_AMONG_MARKS
+    numeric = len(finite) > 0 and not share(_PADDED_CODE.fullmatch)
+    if unreadable.any():
+        numeric &= varied and (len(finite) >= NEARLY_ALL * counts.total() or share(_is_number) >= NUMBERS_AMONG_MARKS)
+    is_quantity = numeric and finite.max() < SMALLEST_PERSONAL_NUMBER  # such as months_at_address
+    named_personal = varied and not is_quantity and _PERSONAL_NAME.fullmatch(plain_name)
+    sensitive = bool(named_personal or _SECRET_NAME.fullmatch(plain_name) or share(_is_personal) > MOST)
     kind: FieldType
-    if (
-        len(finite)
-        and (all_numbers or (varied and nearly_all_numbers and not sensitive))
-        and not share(_PADDED_CODE.fullmatch)
-    ):
+    if numeric:
         kind = "identifier" if sensitive else _number_type(plain_name, finite)
     elif share(lambda word: word[0] + word[-1] in ("[]", "{}")) >= NEARLY_ALL:
         kind = "nested"
@@ -118,7 +118,7 @@ def _snake_case(name: str) -> str:
 
 
 def _is_personal(word: str) -> bool:
-    return bool(_SENSITIVE_VALUE.fullmatch(word)) or (not re.search(r"[^\d -]", word) and holds_card(word))
+    return bool(_PERSONAL_VALUE.fullmatch(word)) or (not re.search(r"[^\d -]", word) and holds_card(word))
 
 
 def _number_type(name: str, values: Floats) -> FieldType:

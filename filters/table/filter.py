@@ -16,7 +16,7 @@ from filters.verdicts import Finding, Signal, Verdicts
 COMBINATION = "combination"
 SHOWN_DIGITS = 6
 MOST_SUSPECTS = 2
-CLEAR_LEAD = 1.0  # in log odds, as is the next
+CLEAR_LEAD = 2.0  # in log odds, as is the next
 NOTABLE_SURPRISE = 1.0
 
 

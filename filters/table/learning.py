@@ -18,7 +18,7 @@ from filters.table.neighbourhoods import learn_neighbourhoods
 from filters.table.network import Network
 from filters.table.training import train
 
-FEWEST_ROWS = 250  # with fewer, no held-out score is rare enough to be the threshold
+FEWEST_ROWS = 100
 MOST_SCORES = 20_000
 GROUP_SIZE = 24  # fields; more are divided, so that the cost is linear in their number
 STEPS = 1_200

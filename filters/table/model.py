@@ -91,7 +91,7 @@ class Meter:
         surprise *= SURPRISE_STEP
         unsure = np.unique(np.flatnonzero(levels == UNKNOWN) // levels.shape[1])
         surprise[unsure] *= levels[unsure][:, self.judged] != UNKNOWN
-        by_field = np.ascontiguousarray(surprise.T)
+        by_field = surprise.T.copy()
         odds = np.exp(by_field, out=surprise.reshape(by_field.shape))  # fresh memory costs more than the arithmetic
         return Measures(by_field, neighbourhood, np.log(odds.mean(axis=0)))
 

@@ -15,7 +15,8 @@ from filters.archive import pack, unpack
 from filters.errors import InputError
 from filters.model import GateModel
 from filters.records import Records
-from tests.filters.people import SOUND, broken, gate_of, learn, people
+from filters.text.settings import TextSettings
+from tests.filters.people import SOUND, broken, gate_of, learn, people, ruled
 from tests.support.loans import traffic
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8)
@@ -36,6 +37,8 @@ def test_a_batch_gives_what_its_records_give_one_by_one(gate, records):
     for row, record in enumerate(records):
         alone = gate.check(dict(reversed(record.items())))
         assert alone.reasons == verdicts.reasons.get(row, [])
+        signals = [signal.values[0] for signal in gate.judge(Records.from_rows([record])).signals]
+        assert signals == pytest.approx([signal.values[row] for signal in verdicts.signals], abs=0.05)
         assert math.isfinite(alone.novelty)
         assert alone.novelty == pytest.approx(verdicts.novelty[row], abs=0.05)
 
@@ -87,8 +90,6 @@ def test_labelled_records_are_known():
 
 
 def test_a_text_field_gets_its_filter_and_the_same_switches():
-    from filters.text.settings import TextSettings
-
     learned = learn({"query": QUERIES}, text=["query"], text_settings=TextSettings(method="lexical"))
     gate, smiling = gate_of(learned), {"query": "block my card today \N{GRINNING FACE}"}
     assert ("emoji", "query") in broken(gate, smiling)
@@ -99,6 +100,11 @@ def test_a_text_field_gets_its_filter_and_the_same_switches():
         False,
         False,
     ]
+
+
+def test_a_field_retyped_as_text_says_that_it_needs_a_new_baseline(caplog):
+    ruled({"query": {"type": "text"}})
+    assert "query is not checked as a text" in caplog.text
 
 
 def test_a_gate_loads_from_the_settings_and_agrees_with_the_command(folder):

@@ -43,6 +43,8 @@ def test_a_shortened_quote_shows_no_part_of_a_card(lead):
         ("date_of_birth", lambda row: f"19{row % 90 + 10}-01-05", True),
         ("x", lambda _: int(CARD), True),
         ("product_name", "Name{}".format, False),
+        ("cvv", lambda row: 100 + row * 7 % 900, True),
+        ("months_at_address", lambda row: row * 7 % 90, False),
         ("has_email", lambda row: row % 2, False),
         ("email", lambda row: row % 2 == 0, False),
     ],

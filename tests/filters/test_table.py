@@ -1,6 +1,5 @@
 import numpy as np
 import polars as pl
-import pytest
 from scipy.stats import chi2_contingency, ks_2samp
 
 from filters.records import Records
@@ -100,6 +99,14 @@ def test_refusals_are_reported_by_class_and_chance_demotes_nothing():
     learned = learn(people(3_000), classes=classes)
     assert learned.assumptions.combinations.action == "refuse"
     assert "By true class" in learned.notes[-1]
+
+
+def test_too_few_rows_for_a_threshold_still_rank_odd_combinations_first():
+    learned = learn(people(150))
+    odd = gate_of(learned).check(SOUND | {"currency": "USD"})
+    assert odd.fit
+    assert odd.novelty > np.quantile(learned.verdicts.novelty, 0.95)
+    assert any("only raise the novelty" in note for note in learned.notes)
 
 
 def test_twenty_rows_give_rules_and_a_novelty():
