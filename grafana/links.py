@@ -11,7 +11,8 @@ def _page(title: str, path: str, query: str = "") -> DashboardLink:
     return DashboardLink(title).type(DashboardLinkType.LINK).url(url).target_blank(True)
 
 
-ALARMS = _page("The alarms, and the records behind them", "/")
+ALARMS = _page("The alarms, and the records behind them", "/alarms")
+ALARM_OF_KIND = _page("The records behind the latest such alarm", "/alarms/${__field.labels.kind}")
 UNFIT = _page("The unfit log", "/unfit")
 UNFIT_FOR_REASON = _page(
     "The records that are unfit for this reason",

@@ -31,7 +31,7 @@ MOST_LINES = 10
 def build() -> Dashboard:
     checks = states("Checks", "'Cannot tell' means too few records or labels.", {"{{kind}}": check_state("kind")})
     rows: dict[str, list[Panel]] = {
-        "Health": [linked(checks.height(5), links.ALARMS)],
+        "Health": [checks.height(5).links([links.ALARMS]).data_links([links.ALARM_OF_KIND])],
         "Traffic": _traffic(),
         "Unfit records": _unfit(),
         "Drift": _drift(),

@@ -26,7 +26,7 @@ class Loans:
         self._model.fit(_inputs(self.ground_truth), self.ground_truth["label"].to_list())
 
     def edit(self, settings: dict[str, Any]) -> None:
-        settings["segments"] = ["channel"]
+        settings["segments"] = ["channel", "employment"]
         settings["assumptions"]["fields"]["years_employed"]["warn"] = ["range"]
 
     def serve(self, count: int, random: np.random.Generator, scene: Scene) -> pl.DataFrame:

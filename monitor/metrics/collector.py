@@ -5,7 +5,7 @@ import threading
 from importlib.metadata import version
 
 from monitor.metrics import catalogue
-from monitor.metrics.family import Exposition
+from monitor.metrics.exposition import exposition
 from monitor.metrics.process import process_samples
 from monitor.metrics.snapshots import Snapshots
 from monitor.service import Service
@@ -31,4 +31,4 @@ class Collector:
         snapshot = self.snapshots.latest
         readable = [catalogue.COMPONENT_UP(name in snapshot.models, "metrics", name) for name in self._service.models]
         own = [catalogue.BUILD(1, self._release), *process_samples(self._service), *readable]
-        return Exposition(own).text() + snapshot.text
+        return exposition(own) + snapshot.text

@@ -1,12 +1,7 @@
-"""A family of series, its samples, and their text for Prometheus."""
+"""A family of series, and its samples."""
 
-import math
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
-
-from prometheus_client import generate_latest
-from prometheus_client.core import Metric
 
 PREFIX = "driftgate_"
 
@@ -42,25 +37,3 @@ class Section:
     def add(self, name: str, labels: str, help_text: str) -> Family:
         self.families.append(Family(PREFIX + name, tuple(labels.split()), help_text, self))
         return self.families[-1]
-
-
-class Exposition:
-    """A collector, as prometheus-client knows them. Unknown values are left out, and a series appears only once."""
-
-    def __init__(self, samples: Iterable[Sample]) -> None:
-        self._series: dict[Family, dict[tuple[str, ...], float]] = {}
-        for family, labels, value in samples:
-            if value is not None and math.isfinite(value):
-                self._series.setdefault(family, {}).setdefault(labels, value)
-
-    def collect(self) -> Iterator[Metric]:
-        for family, series in self._series.items():
-            metric = Metric(family.name.removesuffix("_total"), family.help, family.type)
-            for labels, value in series.items():
-                # To Prometheus, an empty label is no label.
-                named = {name: text for name, text in zip(family.labels, labels, strict=True) if text}
-                metric.add_sample(family.name, named, value)
-            yield metric
-
-    def text(self) -> bytes:
-        return generate_latest(self)

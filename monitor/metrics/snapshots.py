@@ -9,7 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from monitor.metrics import catalogue
-from monitor.metrics.family import Exposition, Sample
+from monitor.metrics.exposition import exposition
+from monitor.metrics.family import Sample
 from monitor.metrics.process import system_samples
 from monitor.metrics.stored import stored_samples
 from monitor.report import Overview
@@ -59,7 +60,7 @@ class Snapshots:
                     samples += its_own
                     models.add(name)
             samples += self._size()
-        self._latest = Snapshot(Exposition(samples).text(), frozenset(models), time.monotonic())
+        self._latest = Snapshot(exposition(samples), frozenset(models), time.monotonic())
 
     def _of_model(self, name: str) -> list[Sample]:
         """None at all for a model that fails, since some of its figures alone could read as healthy."""

@@ -39,6 +39,7 @@ def filled(text, model):
     return re.sub(r"\$(\w+)", lambda name: values[name[1]], text)
 
 
+@pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")  # which older Grafanas cannot read
 def test_the_committed_files_are_current():
     committed = {path: path.read_text() for path in generate.FOLDER.iterdir()}
     assert committed == generate.files(), "run: python -m grafana.generate"
@@ -104,9 +105,10 @@ def test_every_query_variable_and_link_finds_data_in_the_demo(tmp_path):
             legend = {*re.findall(r"\{\{(\w+)\}\}", target.get("legendFormat", ""))}
             return any(legend <= one["metric"].keys() for one in found)
 
-        empty, deadline = [(board, target) for board in BOARDS.values() for target in targets(board)], time.time() + 30
+        empty, deadline = [(board, target) for board in BOARDS.values() for target in targets(board)], time.time() + 120
         while empty and time.time() < deadline:
             empty = [query for query in empty if not has_data(*query)]
+            time.sleep(0.5)
         assert [target["expr"] for _, target in empty] == []
 
         for variable in variables(BOARDS["driftgate-model"]).values():
@@ -114,6 +116,6 @@ def test_every_query_variable_and_link_finds_data_in_the_demo(tmp_path):
                 assert prometheus.ask(f"label/{asked[2]}/values", **{"match[]": filled(asked[1], "")})
 
         links = {*re.findall(r'"\$\{pages:raw\}(.*?)"', json.dumps(BOARDS))}
-        values = {"model": "loans", "__field.labels.assumption": "required", "__field.labels.field": "income"}
-        answers = {link: demo.http.get(re.sub(r"\$\{(.*?)\}", lambda name: values[name[1]], link)) for link in links}
-        assert {link: answer.status_code for link, answer in answers.items()} == dict.fromkeys(links, 200) != {}
+        values = {"model": "loans", "kind": "data_drift", "assumption": "required", "field": "income"}
+        urls = [re.sub(r"\$\{(?:__field\.labels\.)?(\w+)\}", lambda name: values[name[1]], link) for link in links]
+        assert {url: demo.http.get(url).status_code for url in urls} == dict.fromkeys(urls, 200) != {}

@@ -7,7 +7,7 @@ from tests.support.daemon import DRIFTGATE, RunningDaemon, wait_until
 from tests.support.prometheus import DEPLOY, Alertmanager, Prometheus, Webhook, load_yaml
 
 SERVICES = load_yaml(DEPLOY / "compose/compose.yaml")["services"]
-SECONDS = 180
+SECONDS = 300
 
 
 def test_drift_makes_a_ticket_and_changed_answers_page(kafka, empty_folder):

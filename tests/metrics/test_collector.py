@@ -13,7 +13,7 @@ from monitor.formats.decoded import Messages
 from monitor.judging import Judging
 from monitor.metrics import catalogue, manual, snapshots
 from monitor.metrics.collector import Collector
-from monitor.metrics.family import Exposition
+from monitor.metrics.exposition import exposition
 from monitor.report import KINDS
 from monitor.service import Service
 from monitor.store import schema
@@ -78,7 +78,7 @@ def test_the_manual_is_current():
 
 
 def test_promtool_accepts_every_family():
-    text = Exposition(family(1, *family.labels) for family in catalogue.FAMILIES.values()).text().decode()
+    text = exposition(family(1, *family.labels) for family in catalogue.FAMILIES.values()).decode()
     assert text.count("# TYPE") == len(catalogue.FAMILIES)
     assert run(require("promtool", "prometheus"), "check", "metrics", input=text) == ""
 
@@ -87,7 +87,7 @@ def test_unknown_values_are_absent_and_names_stay_text():
     awkward = 'a "b"\\\n{c}é'
     values = {"none": None, "nan": math.nan, "infinite": math.inf, awkward: 0.5}
     samples = [catalogue.DRIFT_PSI(value, "default", "v1", field) for field, value in values.items()]
-    scrape = Scrape(Exposition(samples * 2).text())
+    scrape = Scrape(exposition(samples * 2))
     assert scrape.by("field", "drift_psi") == {awkward: 0.5}
     assert len(scrape.samples) == 1
 
