@@ -6,10 +6,10 @@ from msgspec import Struct
 from filters.arrays import Mask
 from filters.records import Numbers, Records, Words
 from filters.verdicts import Signal, Verdicts
-from monitor.drift.bins import FIRST_PLAIN, MISSING, Codes, NumberBins, WordBins
+from monitor.drift.bins import FIRST_PLAIN, MISSING, UNSEEN, Codes, NumberBins, WordBins
 from monitor.drift.normal import Normal, Sample
 
-FIT, UNFIT = FIRST_PLAIN, FIRST_PLAIN + 1
+FIT, UNFIT = FIRST_PLAIN, UNSEEN  # the verdicts are a category with one usual value
 UNREADABLE = "readable"  # the assumption that an unreadable message breaks
 
 
@@ -31,6 +31,10 @@ class Encoder(Struct):
     @property
     def width(self) -> int:
         return len(self.channels) + 1 + (len(self.suspects) + 8) // 8
+
+    @property
+    def signals(self) -> Mask:
+        return np.array([channel.is_signal for channel in self.channels], bool)
 
     def encode(self, records: Records, verdicts: Verdicts) -> Codes:
         columns = np.zeros((self.width, len(records)), np.uint8)

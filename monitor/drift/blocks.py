@@ -13,7 +13,7 @@ from monitor.drift.bins import Codes
 
 LONGEST_BLOCK, ALERT_BLOCK = 256, 3  # records
 BLOCK_SECONDS, LONGEST_WAIT = 50, 900
-ODD_VALUES = 3  # beyond those that chance brings, to end a block
+ODD_VALUES = 3  # a block ends at so many, plus so many times those that chance brings
 
 
 class Stream(NamedTuple):
@@ -36,7 +36,7 @@ class Cutter:
         sizes = np.arange(1, LONGEST_BLOCK + 1)
         self._waits = np.select([sizes < shortest, sizes < LONGEST_BLOCK], [LONGEST_WAIT, BLOCK_SECONDS], 0.0)
         self._alert_waits = np.where(sizes < ALERT_BLOCK, LONGEST_WAIT, 0.0)[:ALERT_BLOCK]
-        self._limit = ODD_VALUES + int(LONGEST_BLOCK * odd_share)
+        self._limit = ODD_VALUES + int(ODD_VALUES * LONGEST_BLOCK * odd_share)
         self._jolts = np.zeros(width, np.float32)
         self._jolts[odd], self._jolts[urgent] = 1, self._limit
 

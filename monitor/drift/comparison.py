@@ -5,7 +5,7 @@ import numpy as np
 from filters.arrays import Floats
 from monitor.drift.cusum import divergence
 from monitor.drift.history import Tally
-from monitor.drift.layout import MIX, mix_evidence
+from monitor.drift.layout import LOCATION, MIX, mix_evidence
 from monitor.drift.normal import Normal
 
 FEWEST_EXPECTED = 5  # a bin weighs no more in a chi-square than one with so many records
@@ -52,12 +52,13 @@ class Comparison:
         mixes = layout.kinds == MIX
         effects = np.sqrt(np.maximum(chi_square - freedom, 0) * self.variance[mixes]) / MIX_DISCOUNT
         # Where records come in runs the bins may all move together, as if there were fewer of them.
-        runs = self.noise[mixes] ** 2 * self.tally.size
+        runs = np.maximum(self.noise[mixes], self.noise[layout.kinds == LOCATION]) ** 2 * self.tally.size
         return effects, mix_evidence(chi_square, freedom) / runs
 
     def priorities(self, priorities: Floats) -> Floats:
         """Each statistic's priority for the direction in which it moved."""
-        return np.where(self.effects > 0, priorities[0], priorities[1])
+        chosen: Floats = np.where(self.effects > 0, priorities[0], priorities[1])
+        return chosen
 
 
 def find_onset(normal: Normal, history: list[Tally], statistic: int, direction: float) -> int:
@@ -71,4 +72,6 @@ def find_onset(normal: Normal, history: list[Tally], statistic: int, direction: 
         information = divergence(np.clip(means, TINY, 1 - TINY), usual)
     else:
         information = (means - usual) ** 2 / 2
-    return newest_first[int(np.argmax(sizes * information * np.sign((means - usual) * direction)))].start
+    variances = (normal.dispersion[:, statistic, None] / sizes + normal.wander[:, statistic, None]).min(axis=0)
+    evidence = information / (variances + normal.error[statistic]) * np.sign((means - usual) * direction)
+    return newest_first[int(evidence.argmax())].start

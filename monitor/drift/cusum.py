@@ -17,7 +17,6 @@ from monitor.drift.normal import Normal
 SHARE_SIZES = 2.0 ** np.arange(1, 5)
 SCORE_SIZES = 2.0 ** np.arange(1, 5, 0.5)
 GROSS = 2.3  # standard deviations; tests for larger changes would be no quicker
-OVERLAP = 1.0  # tests of one statistic tend to err together, so their rates add up to less than their sum
 MOST_LEAN = 0.85  # of the way to the change; beyond it the reference is too small to tell
 LEAST_LEAN = 1e-6
 BISECTIONS = 12
@@ -39,7 +38,7 @@ class Cusums:
     def __init__(self, normal: Normal, priorities: Floats, min_effect: float, records_per_alarm: float) -> None:
         """`priorities` are [up or down, statistic]: how the budget is shared, with 0 for no test."""
         self.normal = normal
-        rates = priorities / max(priorities.sum(), 1) / records_per_alarm * OVERLAP
+        rates = priorities / max(priorities.sum(), 1) / records_per_alarm
         self._shares = _share_tests(normal, rates, _sizes(SHARE_SIZES, min_effect))
         self._scores = _score_tests(normal, rates, _sizes(SCORE_SIZES, min_effect))
         self.tests = tests = Tests(*(np.append(*pair) for pair in zip(self._shares, self._scores, strict=True)))

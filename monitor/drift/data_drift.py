@@ -51,7 +51,8 @@ class DataDriftWatch:
         self.whole = lookout(ALL_TRAFFIC, baseline.normal, 1 - SEGMENTS_BUDGET * bool(self.segments), BLOCK)
         self.parts: dict[str, Lookout] = {}
         for name, segment in self.segments.items():
-            normal = Normal.learn(baseline.normal.layout, baseline.sample.take(segment.holds(baseline.sample.codes)))
+            sample = baseline.sample.take(segment.holds(baseline.sample.codes))
+            normal = Normal.learn(baseline.normal.layout, sample, baseline.encoder.signals)
             self.parts[name] = lookout(name, normal, SEGMENTS_BUDGET / len(self.segments), SEGMENT_BLOCK)
 
     def update(self, stream: Stream) -> Iterator[Alarm]:

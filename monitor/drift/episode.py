@@ -14,10 +14,11 @@ from monitor.drift.normal import Normal
 
 NAMING_EVIDENCE = 4  # in nats, beyond what the number of statistics explains
 NEWS_EVIDENCE = 9
-NEWS_EFFECT = 3  # minimum effects, for a field that may only be following the others
-GROWTH = 1.5  # of a channel's known effect, for it to be news again
+NEWS_EFFECT, FOLLOWER_EFFECT = 2, 3  # minimum effects: for a further change, and for a field that follows the first
+GROWTH = 1.5  # of a topic's known effect, for it to be news again
 SETTLED = 1_000  # records after which the fields that follow a change have shown
 SHORTEST_REVIEW, LONGEST_REVIEW = 100, 4_000  # records; the longest is counted in independent ones
+CALM_SHARE = 0.05  # of an episode's length: the calm that it takes to end it
 LONGEST_LEARNING = 100_000  # records from which changed traffic is learned
 RELEARNING = 3  # times the records that it was last learned from
 SURE, LIKELY, REFERENCE_DOUBT = 3.0, 2.0, 2.5  # standard errors
@@ -38,12 +39,14 @@ class Lead(Struct):
 
 
 class Episode(Struct):
+    opened: int
     start: int  # of the latest change
     reviewed: int
     due: int
     leads: list[Lead]
-    channels: dict[int, float]  # all that are known to have moved, and how far
     changed: Tally  # traffic since the latest change, which serves as the normal for finding the next
+    channels: set[int] = set()  # that have moved
+    known: dict[int, float] = {}  # the largest effect so far in each topic
 
 
 class News(NamedTuple):
@@ -83,33 +86,32 @@ class Reviewer:
     def open(self, history: list[Tally], change: Change) -> tuple[Episode, News]:
         comparison = Comparison(self.normal, tally := since(history, change.onset))
         due, lead = tally.end + max(tally.size, SHORTEST_REVIEW), _lead(comparison, change.statistic)
-        episode = Episode(change.onset, tally.end, due, [lead], {}, tally)
-        moves = self._learn_moves(episode, comparison, [lead])
+        episode = Episode(change.onset, change.onset, tally.end, due, [lead], tally)
+        moves = self._note_moves(episode, comparison, [lead])
         return episode, News("changed", comparison, moves, [], is_further=False)
 
     def turn(self, episode: Episode, history: list[Tally], change: Change) -> News | None:
         """Traffic has changed again: it has gone further, gone elsewhere, or come back."""
         comparison, statistic = Comparison(self.normal, since(history, change.onset)), change.statistic
         episode.start = episode.reviewed = change.onset
-        episode.changed, episode.due = comparison.tally, change.onset + SHORTEST_REVIEW
+        calm = np.clip(CALM_SHARE * (change.onset - episode.opened), SHORTEST_REVIEW, SETTLED)
+        episode.changed, episode.due = comparison.tally, change.onset + int(calm)
         layout, lead = self.normal.layout, _lead(comparison, statistic)
-        others = [each for each in episode.leads if each.statistic != statistic]
-        known = episode.channels.get(int(layout.channels[statistic]), 0)
-        is_new_fault = layout.is_fault(statistic) and others == episode.leads
+        effect, topic = abs(float(comparison.effects[statistic])), layout.topic(statistic)
         is_away = lead.direction == change.direction and self._clarity(comparison)[statistic] > NAMING_EVIDENCE
-        if not (is_away and (is_new_fault or abs(comparison.effects[statistic]) >= GROWTH * known)):
+        if not is_away or effect < max(GROWTH * episode.known.get(topic, 0), NEWS_EFFECT * self.min_effect):
             return None
-        episode.leads = [*others, lead]
-        episode.channels[int(layout.channels[statistic])] = max(known, abs(float(comparison.effects[statistic])))
+        episode.known[topic] = effect
+        episode.leads = [each for each in episode.leads if each.statistic != statistic] + [lead]
         # The new cause goes first, though the old one may well be clearer.
-        moves = self._learn_moves(episode, comparison, [lead])
+        moves = self._note_moves(episode, comparison, [lead])
         moves = [statistic] + [move for move in moves if layout.channels[move] != layout.channels[statistic]]
         return News("changed", comparison, moves, [])
 
     def review(self, episode: Episode, history: list[Tally]) -> News | None:
         """Look at the records since the last review. Reviews come at doubling intervals after each change."""
         latest, whole = (Comparison(self.normal, since(history, start)) for start in (episode.reviewed, episode.start))
-        has_just_settled = episode.reviewed - episode.start < SETTLED <= whole.tally.size
+        has_just_settled = episode.reviewed - episode.opened < SETTLED <= whole.tally.end - episode.opened
         runs = max(self.normal.dispersion[-1, lead.statistic] for lead in episode.leads)
         episode.reviewed = whole.tally.end
         episode.due = whole.tally.end + max(min(whole.tally.size, int(LONGEST_REVIEW * runs)), SHORTEST_REVIEW)
@@ -123,15 +125,25 @@ class Reviewer:
                 lead.floor = max(lead.floor, _lead(whole, lead.statistic).floor)
         sure = self._moves(latest, NEWS_EVIDENCE, [])
         if ended:
-            episode.leads, episode.channels = episode.leads or [_lead(latest, move) for move in sure[:1]], {}
-            moves = self._learn_moves(episode, latest, episode.leads)
-            return News("eased" if episode.leads else "resolved", latest, moves, ended)
-        if whole.tally.size < SETTLED:
+            return self._ease(episode, latest, sure, ended)
+        if whole.tally.end - episode.opened < SETTLED:
             return None
-        large = [move for move in sure if abs(latest.effects[move]) >= NEWS_EFFECT * self.min_effect]
-        has_followers = not episode.channels.keys() >= set(self.normal.layout.channels[large].tolist())
-        moves = self._learn_moves(episode, latest, episode.leads)
+        large = [move for move in sure if abs(latest.effects[move]) >= FOLLOWER_EFFECT * self.min_effect]
+        has_followers = not episode.known.keys() >= set(map(self.normal.layout.topic, large))
+        moves = self._note_moves(episode, latest, episode.leads)
         return News("followed", latest, moves, []) if has_just_settled and has_followers else None
+
+    def _ease(self, episode: Episode, latest: Comparison, sure: list[int], ended: list[int]) -> News | None:
+        """Some leads have ended. If none is left and something else has surely moved, that takes over."""
+        layout = self.normal.layout
+        episode.leads, episode.channels = episode.leads or [_lead(latest, move) for move in sure[:1]], set()
+        if not episode.leads:
+            return News("resolved", latest, [], ended)
+        moves = self._note_moves(episode, latest, episode.leads)
+        ended = [statistic for statistic in ended if layout.channels[statistic] not in episode.channels]
+        for statistic in ended:
+            episode.known.pop(layout.topic(statistic), None)
+        return News("eased", latest, moves, ended) if ended else None
 
     def _has_ended(self, lead: Lead, latest: Comparison) -> bool:
         """Its effect is too small to matter, and surely smaller than it was. Or its field is now ignored."""
@@ -156,10 +168,12 @@ class Reviewer:
         _, firsts = np.unique(self.normal.layout.channels[clear], return_index=True)
         return [int(move) for move in clear[np.sort(firsts)]]
 
-    def _learn_moves(self, episode: Episode, comparison: Comparison, leads: list[Lead]) -> list[int]:
-        moves = self._moves(comparison, NAMING_EVIDENCE, leads)
-        for move, channel in zip(moves, self.normal.layout.channels[moves].tolist(), strict=True):
-            episode.channels.setdefault(channel, abs(float(comparison.effects[move])))
+    def _note_moves(self, episode: Episode, comparison: Comparison, leads: list[Lead]) -> list[int]:
+        layout, moves = self.normal.layout, self._moves(comparison, NAMING_EVIDENCE, leads)
+        episode.channels.update(layout.channels[moves].tolist())
+        for move in moves:
+            effect = abs(float(comparison.effects[move]))
+            episode.known[layout.topic(move)] = max(episode.known.get(layout.topic(move), 0), effect)
         return moves
 
 

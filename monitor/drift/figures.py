@@ -48,12 +48,9 @@ class Figures:
 
     def measure(self, comparison: Comparison, moved: Iterable[int]) -> list[FieldDrift]:
         coarse, sizes = self._coarse, effects(comparison, self.priorities)
-        possible = ~comparison.normal.unseen | (comparison.observed > 0)
-        expected = coarse.normalise(
-            np.bincount(self._groups, comparison.expected * ~comparison.normal.unseen, coarse.bins)
-        )
-        observed = np.bincount(self._groups, comparison.observed, coarse.bins)
-        is_shown = np.bincount(self._groups, possible, coarse.bins) > 0
+        expected = coarse.normalise(self._by_group(comparison.expected * ~comparison.normal.unseen))
+        observed = self._by_group(comparison.observed)
+        is_shown = observed + expected > 0
         floored = np.maximum([observed, expected], max(LEAST_SHARE, 0.5 / comparison.tally.size))
         psi = coarse.totals((floored[0] - floored[1]) * np.log(floored[0] / floored[1]))
         entropies = _entropy((observed + expected) / 2) - (_entropy(observed) + _entropy(expected)) / 2
@@ -77,6 +74,9 @@ class Figures:
                 )
             )
         return sorted(fields, key=lambda field: -field.effect)
+
+    def _by_group(self, shares: Floats) -> Floats:
+        return np.bincount(self._groups, shares, self._coarse.bins).astype(float)
 
 
 def _group(channel: Channel, shares: Floats) -> tuple[Integers, list[str]]:

@@ -56,6 +56,11 @@ class Layout(Struct, dict=True):
         """Whether it counts values that are missing, invalid or unlike all of the reference's."""
         return statistic < self.bins and bool(self.codes[statistic] < FIRST_PLAIN)
 
+    def topic(self, statistic: int) -> int:
+        """Statistics with one topic tell much the same story: all of a channel's, but for missing and invalid values."""
+        is_apart = statistic < self.bins and self.codes[statistic] < UNSEEN
+        return statistic if is_apart else self.bins + int(self.channels[statistic])
+
     def span(self, channel: int) -> slice:
         return slice(self.starts[channel], self.starts[channel] + self.sizes[channel])
 

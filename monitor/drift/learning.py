@@ -6,7 +6,7 @@ from filters.arrays import Floats, Integers
 from filters.errors import InputError
 from filters.records import Records, Words
 from filters.verdicts import Signal, Verdicts
-from monitor.drift.baseline import UNFIT, Channel, DriftBaseline, Encoder, group_words, is_readable
+from monitor.drift.baseline import FIT, Channel, DriftBaseline, Encoder, group_words, is_readable
 from monitor.drift.bins import MISSING, Codes, NumberBins, WordBins
 from monitor.drift.layout import MIX, Layout
 from monitor.drift.normal import Normal, Sample
@@ -75,8 +75,9 @@ def _learn(
     sizes = np.array([len(channel.bins.labels) for channel in encoder.channels], int)
     layout = Layout(sizes, np.array([isinstance(channel.bins, NumberBins) for channel in encoder.channels], bool))
     readable = rows[is_readable(blames)[rows]]
-    normal = Normal.learn(layout, take(bins, readable))
-    unfit = Normal.learn(Layout(np.array([UNFIT + 1]), np.array([False])), take(status, rows))
+    normal = Normal.learn(layout, take(bins, readable), encoder.signals)
+    verdicts = Layout(np.array([FIT + 1]), np.array([False]))
+    unfit = Normal.learn(verdicts, take(status, rows), np.array([False])).with_bursts(normal.burst)
     baseline = DriftBaseline(encoder, normal, unfit, take(bins, _thin(readable, encoder.width)), loss)
     return baseline, _notes(encoder.channels, normal)
 
@@ -118,7 +119,7 @@ def _notes(channels: list[Channel], normal: Normal) -> list[str]:
             "changes there show later. If the reference is merely sorted, shuffle it and learn it again."
         )
     if normal.rows < SMALL_REFERENCE:
-        visible = SMALLEST_VISIBLE * np.sqrt(normal.terms / normal.rows)
+        visible = SMALLEST_VISIBLE * np.sqrt(normal.leverage / normal.rows)
         notes.append(
             f"With {normal.rows:,.0f} rows, drift below about {visible:.1f} standard deviations cannot be told from "
             "chance. A larger reference sees more."

@@ -17,13 +17,14 @@ from monitor.drift.layout import MIX
 from monitor.drift.normal import Normal
 
 ALERT_EVIDENCE = 0.62  # of a threshold, from which blocks are short
+ODD_SHARE = 0.01
 FASTEST_PACE = 1e-6  # seconds a record; this is what a bulk load with equal times counts as
 PACE_MEMORY = 100_000  # records
 PACE_SLACK = 1.25  # tests are made for traffic this much faster than it is, and so are seldom remade
 
 SIGHTINGS = 3
 SIGHTING_BUDGET = 0.4  # of one year's false alarms, and spent only once
-MIX_WINDOWS = (1_024, 8_192)  # records
+MIX_WINDOWS = (2_048, 16_384)  # records
 FEWEST_REPORTED, REPORTED, REPORTED_SECONDS = 100, 2_000, 300
 
 
@@ -185,7 +186,7 @@ class Lookout:
     def _prepare(self) -> None:
         """Make the tests that the state calls for. In an episode they look for a change from the changed traffic."""
         state, plan, layout = self.state, self.plan, self.normal.layout
-        normal, priorities = self.normal.at_pace(state.planned_pace * PACE_SLACK**2), plan.priorities
+        normal, priorities = self.normal.at_pace(state.planned_pace * PACE_SLACK), plan.priorities
         self._reviewer = Reviewer(normal, priorities, plan.min_effect)
         if state.episode:
             normal = normal.moved_to(state.episode.changed.bins, state.episode.changed.hours)
@@ -195,6 +196,8 @@ class Lookout:
         if len(state.evidence) != len(self._cusums.slopes):
             state.evidence = np.zeros(len(self._cusums.slopes), np.float32)
         self._peak = float(state.evidence.max(initial=0))
-        odd = np.flatnonzero(normal.unseen & (layout.codes < FIRST_PLAIN) & (priorities[0, : layout.bins] > 0))
+        is_odd = (normal.average < ODD_SHARE) & (layout.codes < FIRST_PLAIN) & (priorities[0, : layout.bins] > 0)
         urgent = self._new_faults[: 0 if state.episode else None]
-        self._cutter = Cutter(layout.bins + SLOTS + LOSS_LEVELS, plan.block, odd, len(odd) / normal.rows, urgent)
+        self._cutter = Cutter(
+            layout.bins + SLOTS + LOSS_LEVELS, plan.block, np.flatnonzero(is_odd), normal.average @ is_odd, urgent
+        )

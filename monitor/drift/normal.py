@@ -9,13 +9,15 @@ from msgspec.structs import replace
 
 from filters.arrays import Floats, Integers, Mask
 from monitor.drift.bins import Codes
-from monitor.drift.layout import Layout
+from monitor.drift.layout import MIX, Layout
 from monitor.drift.rhythm import HOUR, NO_HOUR, hours_of, learn_rhythm
 from monitor.drift.runs import learn_runs
 
 PSEUDO_COUNT = 0.2
 MOST_TRUSTED_ROWS = 20_000  # traffic is never exactly like the reference, however large that is
 BRIEF = 600  # seconds; what lasts longer in the reference is a matter of time, not of records
+BURST_LENGTH = 16  # records
+CONSTANT_PURITY = 0.98  # the chance that two records agree, in a channel that counts as constant
 CURVE_SECONDS = 4 * HOUR  # runs up to this long blur a rhythm's curves
 
 
@@ -39,25 +41,43 @@ class Normal(Struct, dict=True):
     records: int
     rows: float  # what they are worth, which is less if they have weights
     periods: list[str]
-    terms: int  # numbers fitted for each bin
+    leverage: float  # of the rhythm
     lengths: Floats
     dispersion: Floats  # [window length, statistic]: variance over that of independent records
     pace: float | None  # the reference's seconds a record
 
     @classmethod
-    def learn(cls, layout: Layout, sample: Sample) -> Self:
+    def learn(cls, layout: Layout, sample: Sample, signals: Mask) -> Self:
         codes, times = sample.codes, sample.times
         weights = sample.weights * sample.weights.sum() / (sample.weights @ sample.weights)
         rows, hours = float(weights.sum()), np.zeros(len(codes), int)
         counts = layout.count(codes, weights, hours, 1)
-        shares, periods, terms = layout.normalise(counts + PSEUDO_COUNT), [], 1
+        shares, periods, leverage = layout.normalise(counts + PSEUDO_COUNT), [], 1.0
         if times is not None and (rhythm := learn_rhythm(layout, codes, times, weights, shares[0])):
-            hours, periods, terms = hours_of(times), rhythm.periods, rhythm.terms
-            shares = np.vstack([layout.normalise(rhythm.shares + PSEUDO_COUNT * (terms - 1) / rows), shares])
+            hours, periods, leverage = hours_of(times), rhythm.periods, rhythm.leverage
+            shares = np.vstack([layout.normalise(rhythm.shares + PSEUDO_COUNT * (leverage - 1) / rows), shares])
         kept = slice(None if sample.in_order else 0)
         runs = learn_runs(layout, codes[kept], hours[kept], weights[kept], shares, layout.score(shares[-1]))
         pace = None if times is None else float(np.ptp(times)) / len(times)
-        return cls(layout, shares.astype(np.float32), counts[0] == 0, len(codes), rows, periods, terms, *runs, pace)
+        normal = cls(
+            layout, shares.astype(np.float32), counts[0] == 0, len(codes), rows, periods, leverage, *runs, pace
+        )
+        return normal.with_bursts(normal.burst, signals)
+
+    @cached_property
+    def burst(self) -> float:
+        """How many neighbouring records are much alike, in the typical channel that varies."""
+        by_channel = self.dispersion[self.lengths <= BURST_LENGTH][-1, self.layout.bins :].reshape(MIX, -1).max(axis=0)
+        varies = self.layout.totals(self.average**2) < CONSTANT_PURITY
+        return min(float(np.median(by_channel[varies])), BURST_LENGTH) if varies.any() else 1.0
+
+    def with_bursts(self, burst: float, channels: Mask | None = None) -> Self:
+        """Let odd records come in bursts of this length, though the reference shows none.
+
+        A learned filter knows the reference's own odd days, so they never look as odd as the next ones will.
+        """
+        floor = 1 + (burst - 1) * (True if channels is None else channels[self.layout.channels])
+        return replace(self, dispersion=np.maximum(self.dispersion, floor))
 
     @cached_property
     def average(self) -> Floats:
@@ -71,7 +91,7 @@ class Normal(Struct, dict=True):
     def error(self) -> Floats:
         """The variance of each statistic's expected value, in units of one record's variance."""
         blurring = np.searchsorted(self.lengths[1:] * (self.pace or 0), CURVE_SECONDS)
-        error: Floats = (self.dispersion[-1] + (self.terms - 1) * self.dispersion[blurring]) / self.rows
+        error: Floats = (self.dispersion[-1] + (self.leverage - 1) * self.dispersion[blurring]) / self.rows
         return np.maximum(error, 1 / MOST_TRUSTED_ROWS)
 
     @cached_property
@@ -108,8 +128,9 @@ class Normal(Struct, dict=True):
         """Traffic with these counts as the normal, with this one's rhythm and runs."""
         records = float(hours.sum())
         ratios = (counts + PSEUDO_COUNT) / (records * self.expected(hours))
-        moved = replace(self, shares=self.layout.normalise(self.shares * ratios).astype(np.float32), unseen=counts == 0)
-        moved.error = sum(self.noise(int(records))) + self.error * (1 - 1 / self.terms)
+        shares = self.layout.normalise(self.shares * ratios).astype(np.float32)
+        moved = replace(self, shares=shares, unseen=counts == 0).with_bursts(self.burst)
+        moved.error = sum(moved.noise(int(records))) + self.error * (1 - 1 / self.leverage)
         return moved
 
 

@@ -14,6 +14,7 @@ from monitor.drift.normal import Normal
 OF_FIELDS = np.array([[1, 0.3], [25, 25], [6, 3], [6, 0]])
 OF_SIGNALS = np.array([[1, 0], [8, 2], [0, 0], [6, 0]])
 CATEGORY_LOCATION = 0.2  # rarity tells less than size does
+LOW_SIGNAL_BINS = 3  # records that fit unusually well are no trouble
 FEWEST_MIXED = 8  # values in a channel whose mix is tested
 
 
@@ -29,10 +30,11 @@ def drift_priorities(channels: list[Channel], normal: Normal, ignored: Collectio
     priorities: Floats = np.where(is_signal[owners], OF_SIGNALS[kinds].T, OF_FIELDS[kinds].T) * ~is_ignored[owners]
 
     codes, ordered = layout.codes, layout.ordered[layout.owners]
-    impossible = ~ordered & np.isin(codes, [INVALID, TOO_LOW, TOO_HIGH])
-    impossible |= is_signal[layout.owners] & ((codes == MISSING) | ordered & (codes < FIRST_PLAIN))
+    untested = ~ordered & np.isin(codes, [INVALID, TOO_LOW, TOO_HIGH])
+    untested |= is_signal[layout.owners] & (codes == MISSING)
+    untested |= is_signal[layout.owners] & ordered & (codes < FIRST_PLAIN + LOW_SIGNAL_BINS)
     has_score = layout.totals(np.abs(normal.scores)) > 0
-    priorities[:, kinds == SHARE] *= ~impossible
+    priorities[:, kinds == SHARE] *= ~untested
     priorities[:, kinds == LOCATION] *= has_score[0] * np.where(layout.ordered, 1, CATEGORY_LOCATION)
     priorities[:, kinds == SPREAD] *= has_score[1]
     priorities[:, kinds == MIX] *= ~layout.ordered & (layout.sizes >= FIRST_PLAIN + FEWEST_MIXED)

@@ -18,6 +18,7 @@ EVIDENCE = 6  # in nats, beyond what the number of statistics explains
 LEAST_SWING = 0.02  # in standard deviations
 AGREEMENT = 4  # the power that odd and even days share, over that in which they differ
 FEWEST_ROWS = 30  # in a bin that may speak for a rhythm
+COVERED_TRAFFIC = 0.95
 RIDGE = 10  # over the bin's rows, so that rare bins stay flat
 NEWTON_STEPS, LONGEST_STEP, CONVERGED = 25, 1.5, 0.01
 
@@ -25,7 +26,7 @@ NEWTON_STEPS, LONGEST_STEP, CONVERGED = 25, 1.5, 0.01
 class Rhythm(NamedTuple):
     shares: Floats  # [hour of the week, bin]
     periods: list[str]  # "daily", "weekly"
-    terms: int  # numbers fitted for each bin
+    leverage: float  # how many times less well the shares are known at a poorly covered hour than without a rhythm
 
 
 def hours_of(times: Floats) -> Integers:
@@ -53,7 +54,12 @@ def learn_rhythm(layout: Layout, codes: Codes, times: Floats, weights: Floats, s
             basis = np.hstack([basis, curves])
             fitted = layout.normalise(_fit(basis, counts.sum(axis=0), rows.sum(axis=0), shares))
             periods.append(period)
-    return Rhythm(fitted, sorted(set(periods)), basis.shape[1]) if periods else None
+    if not periods:
+        return None
+    traffic = rows.sum(axis=0) / rows.sum()
+    leverages = (basis @ np.linalg.pinv(basis.T * traffic @ basis) * basis).sum(axis=1)
+    leverage = np.quantile(leverages, COVERED_TRAFFIC, weights=traffic, method="inverted_cdf")
+    return Rhythm(fitted, sorted(set(periods)), float(leverage))
 
 
 def _candidates(days: float) -> list[tuple[str, Floats]]:

@@ -1,18 +1,21 @@
 """Records that come in runs: how much more the reference varies over time than independent records would."""
 
+from statistics import NormalDist
+
 import numpy as np
 
 from filters.arrays import Floats, Integers
 from monitor.drift.bins import FIRST_PLAIN, UNSEEN, Codes
-from monitor.drift.layout import Layout
+from monitor.drift.layout import LOCATION, SPREAD, Layout
 
 GROWTH = 4  # of each window length over the one before
 FEWEST_WINDOWS, MOST_WINDOWS = 6, 512
 FEWEST_ROWS = 5  # in a bin that is measured by itself
-PROOF = 5.5  # standard errors at which one of thousands of statistics shows that there are runs
-HINT = 1.5  # standard errors that suffice for the others after that
+FALSE_PROOFS = 0.0002, 0.005  # the chance that bins, or whole channels, show runs in independent records
+HINT = 1.5  # standard errors that suffice for any statistic once runs are proven
+UNLUCKY = 3  # standard errors
 LEAST_DISPERSION = 1.2
-PROOF_ROWS = 30
+STUDENT_TAIL, MOST_DOUBT = 30, 1.25  # twice the nats at which tests fire; and a cap that allows about a doubling
 
 
 def learn_runs(
@@ -25,19 +28,23 @@ def learn_runs(
     independent = np.ones(1), np.ones((1, len(layout.kinds)))
     if len(lengths) == 1:
         return independent
-    variances = np.bincount(hours, minlength=len(shares)) @ layout.variances(shares, scores) / len(codes)
-    ratios, freedom, rows = [], [], []
+    in_hours = np.bincount(hours, minlength=len(shares)) / len(codes)
+    variances = in_hours @ layout.variances(shares, scores) * np.mean(weights**2)
+    average = in_hours @ shares
+    kurtosis = layout.sums(average, scores**4) / layout.variances(average, scores) ** 2
+    kurtosis[: layout.bins] = 1 / layout.variances(average, scores)[: layout.bins]
+    ratios, freedom = [], []
     for length in lengths[1:]:
         residuals = layout.sums(_residuals(layout, codes, hours, weights, shares, length), scores)
-        ratio = residuals.var(axis=0, ddof=1) / (length * variances * np.mean(weights**2))
-        informed = variances * length * len(residuals)
-        measured = (informed >= FEWEST_ROWS).astype(float)
-        pooled = layout.totals((ratio * measured)[: layout.bins])
-        bins = np.maximum(layout.totals(measured[: layout.bins]), 1)
-        ratios.append(np.append(ratio * measured, pooled / bins))
-        freedom.append((len(residuals) - 1) * np.append(np.ones(len(ratio)), np.maximum(bins / 2, 1)))
-        rows.append(np.append(informed, bins * FEWEST_ROWS))
-    dispersion = _believed(np.array(ratios), np.array(freedom), np.array(rows))
+        measured = length * len(residuals) >= FEWEST_ROWS * kurtosis
+        ratio = residuals.var(axis=0, ddof=1) / (length * variances) * measured
+        # The variance of a variance, relative to its square, is 2 / freedom.
+        scatter = 2 / (len(residuals) - 1) + kurtosis / (length * len(residuals))
+        precision = np.maximum(measured / scatter, np.finfo(np.float32).eps)[: layout.bins]
+        pooled = layout.totals(ratio[: layout.bins] * precision) / layout.totals(precision)
+        ratios.append(np.append(ratio, pooled))
+        freedom.append(np.append(2 / scatter, layout.totals(precision)))  # halved, as a channel's bins move together
+    dispersion = _believed(np.array(ratios), np.array(freedom), layout)
     if dispersion is None:
         return independent
     dispersion = np.maximum.accumulate(np.vstack([independent[1], _spread_to_bins(layout, dispersion)]))
@@ -55,14 +62,22 @@ def _residuals(layout: Layout, codes: Codes, hours: Integers, weights: Floats, s
     return layout.count(codes[rows], weights[rows], windows, count) - by_hour.reshape(count, -1) @ shares
 
 
-def _believed(ratios: Floats, freedom: Floats, rows: Floats) -> Floats | None:
-    """Ratios that are more than chance, each raised by its standard error. None if nothing proves that runs exist."""
-    scatter = 2 / (9 * freedom)  # Wilson and Hilferty: the cube root of a variance ratio is near normal
+def _believed(ratios: Floats, freedom: Floats, layout: Layout) -> Floats | None:
+    """Ratios that are more than chance, raised for their own error. None if nothing proves that runs exist."""
+    scatter = 2 / (9 * np.maximum(freedom, 1))  # Wilson and Hilferty: the cube root of a variance ratio is near normal
     excess = (np.cbrt(ratios) - 1 + scatter) / np.sqrt(scatter) * (ratios >= LEAST_DISPERSION)
-    # Among few rows, one chance pair in a window is a large excess.
-    if not ((excess > PROOF) & (ratios > 1 + PROOF_ROWS / np.maximum(rows, 1))).any():
+    families = zip(np.split(excess, [layout.bins], axis=1), FALSE_PROOFS, strict=True)
+    if not any(family.max() > -NormalDist().inv_cdf(chance / family.size) for family, chance in families):
         return None
-    return np.where(excess > HINT, ratios * (1 + np.sqrt(2 / freedom)), 1)
+    # As with Student's t: a variance that few windows measured makes far tails likelier than it says.
+    doubt = np.minimum(STUDENT_TAIL / freedom, MOST_DOUBT)
+    raised = 1 + np.maximum(ratios * (1 + 3 * np.sqrt(scatter)) - 1, 0) * np.expm1(doubt) / doubt
+    believed = np.where(excess > HINT, raised, 1)
+    # Where most channels wander, one that seems not to has probably been lucky.
+    locations, scores = believed[:, layout.kinds == LOCATION], np.isin(layout.kinds, [LOCATION, SPREAD])
+    possible = ratios * (1 + np.sqrt(scatter) * UNLUCKY) ** 3
+    usual = np.median(locations, axis=1, keepdims=True)
+    return np.maximum(believed, np.minimum(possible, usual) * scores)
 
 
 def _spread_to_bins(layout: Layout, dispersion: Floats) -> Floats:

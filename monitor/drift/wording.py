@@ -17,7 +17,8 @@ MOST_TOLD = 3
 LOSS_CHANGE = 0.1  # of the baseline's error
 LOSS_ERRORS = 2  # standard errors
 LOSS_DOUBT = 0.25  # a standard error above which nothing is said of a steady loss
-SURPRISE = "surprise of "  # how the table filter's signals for single fields are named
+HOURLY_GAP = 0.02  # between a share at these hours and on average, for the difference to need a word
+SURPRISE, NOVELTY = "surprise of ", "novelty"  # as the filters name their signals
 FAULTS = {MISSING: "missing", INVALID: "values that are no finite number", UNSEEN: "unseen values"}
 
 
@@ -32,7 +33,7 @@ def tell_drift(news: News, channels: list[Channel], loss: float | None, scope: s
         opening, began = "A further change. " * news.is_further, _began(comparison.tally)
     else:
         ended = ", ".join(name for name in _ended(news, channels) if name not in moves)
-        eased = f"Back to normal: {ended}. Still changed: " if ended else "The change has turned. "
+        eased = f"Back to normal: {ended}. Still changed: " if ended else "Part of the change is over. Still changed: "
         opening, began = eased if news.state == "eased" else "More fields have moved. ", ""
     where = "" if scope == ALL_TRAFFIC else f"Where {scope}: "
     outlook = _outlook(comparison, news.moves[0], channels[owners[news.moves[0]]], loss)
@@ -53,7 +54,7 @@ def tell_unfit(news: News, causes: list[tuple[str, float]]) -> str:
         return f"The share of unfit records is back to normal: {percent(comparison.observed[UNFIT])}."
     shares = ", ".join(f"{cause} ({percent(share)} of them)" for cause, share in causes[:MOST_TOLD])
     return (
-        f"Unfit records {_moved(comparison, np.arange(len(comparison.observed)) == UNFIT)}"
+        f"{'A further rise. ' * news.is_further}Unfit records {_moved(comparison, np.arange(len(comparison.observed)) == UNFIT)}"
         f"{f', because of {shares}' if shares else ''}. {_began(comparison.tally)}"
         "The measured accuracy does not hold for them; `driftgate unfit` lists them with their reasons."
     )
@@ -95,15 +96,20 @@ def _subject(channel: Channel) -> str:
     return channel.field or "the fields together"
 
 
+def _measure(channel: Channel) -> str:
+    """What a signal measures, without the name of its field. Nothing for a field itself."""
+    return channel.name.removesuffix(channel.field or "").removesuffix(" of ").removesuffix(" in ")
+
+
 def _ended(news: News, channels: list[Channel]) -> list[str]:
     owners = news.comparison.normal.layout.channels[news.ended]
     return list(dict.fromkeys(_subject(channels[owner]) for owner in owners))
 
 
 def _moved(comparison: Comparison, bins: Mask) -> str:
-    before = 0 if comparison.normal.unseen[bins].all() else comparison.expected[bins].sum()
-    after = comparison.observed[bins].sum()
-    hourly = " (usual for these hours)" if comparison.normal.periods and before else ""
+    normal, after = comparison.normal, comparison.observed[bins].sum()
+    before, average = (shares[bins & ~normal.unseen].sum() for shares in (comparison.expected, normal.average))
+    hourly = " (usual for these hours)" if abs(before - average) > HOURLY_GAP else ""
     return f"{'rose' if after > before else 'fell'} from {percent(before)}{hourly} to {percent(after)}"
 
 
@@ -112,11 +118,10 @@ def _bin(channel: Channel, code: int, codes: Integers) -> tuple[str, Mask]:
     if code in FAULTS:
         return FAULTS[code], codes == code
     if not isinstance(bins, NumberBins):
-        is_pool = code >= FIRST_PLAIN + len(bins.values)
-        return f"{channel.name} {label}" if channel.is_signal else label if is_pool else f"'{label}'", codes == code
+        name = label if code >= FIRST_PLAIN + len(bins.values) else f"'{label}'"
+        return f"{'records in' if not channel.field else _measure(channel)} {name}".lstrip(), codes == code
     if channel.is_signal:
-        within = codes >= code if code - FIRST_PLAIN >= len(bins.lows) / 2 else (codes <= code) & (codes >= FIRST_PLAIN)
-        return _range(channel, within[FIRST_PLAIN:]), within
+        return _range(channel, (codes >= code)[FIRST_PLAIN:]), codes >= code
     if code in (TOO_LOW, TOO_HIGH):
         return f"values {label}, beyond all of the reference,", codes == code
     return f"values from {label}" if " to " in label else f"the value {label}", codes == code
@@ -126,11 +131,11 @@ def _range(channel: Channel, within: Mask) -> str:
     """A name for a set of plain bins."""
     bins = channel.bins
     if not isinstance(bins, NumberBins):
-        return f"records in a rarer {channel.name}" if channel.is_signal else "the rarer values"
+        return f"records with a rarer {_measure(channel)}" if channel.is_signal else "the rarer values"
     if channel.is_signal and channel.name.startswith(SURPRISE):
-        return f"values that go {'poorly' if within[-1] else 'well'} with the other fields"
+        return "values that go poorly with the other fields"
     if channel.is_signal:
-        return f"records with a {'high' if within[-1] else 'low'} {channel.name}"
+        return f"records with a high {_measure(channel)}"
     inside, outside = np.flatnonzero(within), np.flatnonzero(~within)
     if inside[-1] - inside[0] >= len(inside):
         if within[0] and within[-1]:
@@ -154,11 +159,11 @@ def _outlook(comparison: Comparison, statistic: int, channel: Channel, loss: flo
             "Accuracy is at risk, as the reference has few such values or none. "
             f"Check the source of {channel.name}; if it is right, retrain."
         )
-    if has_risen and channel.is_signal and isinstance(channel.bins, NumberBins):
-        check = (
-            f"Check how {channel.field} is joined" if channel.name.startswith(SURPRISE) else "See `driftgate harvest`"
-        )
-        return f"Accuracy is at risk, as the model was tested on few such records. {check}."
+    untested = "Accuracy is at risk, as the model was tested on few such records."
+    if has_risen and channel.name.startswith(SURPRISE):
+        return f"{untested} Check where {channel.field} comes from, and how it is joined to the rest."
+    if has_risen and channel.is_signal and _measure(channel) == NOVELTY:
+        return f"{untested} `driftgate harvest` shows what is new."
     adopt = "If the change is expected, `driftgate baseline adopt` makes it the normal."
     if not loss or (relative := comparison.tally.relative_loss()) is None:
         return f"The effect on accuracy is unknown. {adopt}"
