@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
@@ -16,6 +17,7 @@ from filters.table.levels import learn_levels
 from filters.table.model import FOLDS, Group, Meter, TableModel, folds_of, hash_levels
 from filters.table.neighbourhoods import learn_neighbourhoods
 from filters.table.network import Network
+from filters.table.pairs import learn_pairs
 from filters.table.training import train
 
 FEWEST_ROWS = 100
@@ -47,12 +49,14 @@ def learn_table(reference: Records, assumptions: Assumptions) -> LearnedTable | 
     trial = levels[random.permutation(len(levels))[:TRIAL_ROWS]]
     divisions = _divide(encoder, trial) if len(levels) >= FEWEST_ROWS and len(fields) > 1 else []
     folds, common = folds_of(levels), _common(levels)
+    training = [common | (folds != fold) for fold in range(FOLDS)]
     steps = max(FEWEST_STEPS, min(STEPS, len(levels), STEPS_FOR_ALL_GROUPS // max(len(divisions), 1)))
     groups = []
     for inputs in divisions:
         own = Encoder([fields[place] for place in inputs])
-        networks = [train(own, levels[common | (folds != fold)][:, inputs], steps, random) for fold in range(FOLDS)]
-        groups.append(_keep_related(Group(inputs, inputs, networks), own, trial, random))
+        networks = [train(own, levels[rows][:, inputs], steps, random) for rows in training]
+        group = _keep_related(Group(inputs, inputs, networks), own, trial, random)
+        groups.append(replace(group, pairs=learn_pairs(levels, group.judged, training)))
     centres, traits = learn_neighbourhoods(encoder, levels, random)
     model = TableModel(fields, [group for group in groups if group.judged], centres, traits, np.zeros(0))
     meter = Meter(model)

@@ -11,6 +11,7 @@ from xxhash import xxh3_64_intdigest
 from filters.arrays import Floats, Integers
 from filters.table.encoding import FEATURES, UNKNOWN, Encoder, Levels, NumberLevels, WordLevels
 from filters.table.network import Network
+from filters.table.pairs import Pair
 
 FOLDS = 4
 ROWS_AT_ONCE = 1024  # so that the features stay in the processor's cache
@@ -24,6 +25,7 @@ class Group(msgspec.Struct):
     inputs: list[int]  # places among the model's fields
     judged: list[int]  # those that the others say something about: the networks' outputs
     networks: list[Network]
+    pairs: list[Pair] = []
 
 
 class Trait(NamedTuple):
@@ -85,6 +87,8 @@ class Meter:
                     distance[rows] = np.linalg.norm(features - self._model.centres[nearest], axis=1)
         if not self.judged:
             return Measures(surprise.T, neighbourhood, distance)
+        for pair in (pair for group in self._model.groups for pair in group.pairs):
+            self._raise_to_counted(surprise, pair, pair.odds[folds, levels[:, pair.first], levels[:, pair.second]])
         surprise.clip(-SURPRISE_LIMIT, SURPRISE_LIMIT, out=surprise)
         surprise /= SURPRISE_STEP
         np.rint(surprise, out=surprise)
@@ -94,6 +98,13 @@ class Meter:
         by_field = surprise.T.copy()
         odds = np.exp(by_field, out=surprise.reshape(by_field.shape))  # fresh memory costs more than the arithmetic
         return Measures(by_field, neighbourhood, np.log(odds.mean(axis=0)))
+
+    def _raise_to_counted(self, surprise: Floats, pair: Pair, odds: Floats) -> None:
+        """Both fields rise alike, since only the network can tell which of them is to blame."""
+        rows = np.flatnonzero(odds)
+        if len(rows):
+            cells = np.ix_(rows, [self.judged.index(pair.first), self.judged.index(pair.second)])
+            surprise[cells] += np.maximum(np.log(odds[rows]) - surprise[cells].max(axis=1), 0)[:, None]
 
 
 def _log_odds(group: Group, fold: int, features: Floats) -> Floats:

@@ -37,6 +37,17 @@ def test_it_flags_the_stated_share_of_fresh_records_and_most_of_a_bad_join(learn
     assert judged(gate, fresh.with_columns(pl.col("currency").shuffle(0))).fit.mean() < 0.35
 
 
+def test_values_that_never_meet_are_refused_however_much_else_there_is_to_learn():
+    random = np.random.default_rng(0)
+    measures = np.sin(random.normal(size=(3_000, 3)) @ random.normal(size=(3, 18))) + random.normal(0, 0.1, (3_000, 18))
+    table = people(3_000).select("country", "currency").hstack(pl.DataFrame(measures))
+    gate = gate_of(learn(table[:2_500]))
+    mixed = table[2_500:].filter(pl.col("currency") != "PLN").with_columns(currency=pl.lit("PLN"))
+    blamed = [{reason.field for reason in reasons} for reasons in judged(gate, mixed).reasons.values()]
+    assert sum(bool(fields & {"country", "currency"}) for fields in blamed) > 0.95 * len(mixed)
+    assert judged(gate, table[2_500:]).fit.mean() > 0.98
+
+
 def test_a_rare_but_coherent_record_passes(gate):
     assert gate.check(SOUND | {"height": 199, "weight": 97})
 
