@@ -1,12 +1,12 @@
 """The ground truth that people have added, and its versions. No row is ever deleted: a later one takes its place."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Any, Literal, get_args
 
 import sqlalchemy as sql
 
-from monitor.store.kept import Novel
+from monitor.store.kept import Kept, Novel
 from monitor.store.schema import examples, truth_versions
 from monitor.store.scope import Condition, Scope, chunks
 
@@ -56,11 +56,14 @@ def open_version(scope: Scope) -> int:
     return int(scope.value(scope.select(truth_versions, sql.func.max(truth_versions.c.number))) or 0) + 1
 
 
-def add(scope: Scope, added: Sequence[Example]) -> None:
-    """Each takes the place of any earlier decision about its record."""
-    for source in {example.source for example in added}:
-        withdraw(scope, source, [example.key for example in added if example.source == source])
-    rows = list(map(asdict, added))
+def add(scope: Scope, source: Source, decided: Sequence[tuple[Kept, int, Decision]]) -> None:
+    """Records, each with its fingerprint. A decision takes the place of any earlier one about its record."""
+    withdraw(scope, source, [record.key for record, _, _ in decided])
+    shared = {"source": source, "decided_at": scope.now, "entered_in": open_version(scope)}
+    rows: list[dict[str, Any]] = [
+        {"novelty": 0.0, "repeats": 1} | vars(record) | vars(decision) | shared | {"fingerprint": fingerprint}
+        for record, fingerprint, decision in decided
+    ]
     scope.insert_columns(examples, {name: [row[name] for row in rows] for name in _FIELDS})
 
 

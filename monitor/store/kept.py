@@ -51,11 +51,17 @@ def add_samples(scope: Scope, records: Mapping[str, Sequence[Any]]) -> None:
 
 
 def sampled(
-    scope: Scope, since: float | None = None, until: float | None = None, limit: int | None = None, skip: int = 0
+    scope: Scope,
+    since: float | None = None,
+    until: float | None = None,
+    limit: int | None = None,
+    skip: int = 0,
+    version: str | None = None,
 ) -> list[Sample]:
     """Oldest first."""
     query = scope.select(samples, "key", *KEPT, "weight", "fit").order_by(samples.c.key).offset(skip).limit(limit)
     query = query if since is None else query.where(samples.c.time >= since)
+    query = query if version is None else query.where(samples.c.version == version)
     return [Sample(*row) for row in scope.rows(query if until is None else query.where(samples.c.time <= until))]
 
 
@@ -146,8 +152,8 @@ def save_grouping(scope: Scope, shown_by: str, data: bytes) -> None:
 
 def add_requests(scope: Scope, records: Mapping[str, Sequence[Any]]) -> None:
     count = len(records["key"])
-    fresh = {"published": [False] * count, "answered": [False] * count, "standing": ["unlabelled"] * count}
-    scope.insert_columns(requests, {**records, **fresh})
+    fresh: dict[str, list[Any]] = {"published": [False] * count, "answered": [False] * count}
+    scope.insert_columns(requests, {**records, **fresh, "standing": ["unlabelled"] * count})
 
 
 def open_requests(scope: Scope, limit: int, past: int = 0) -> list[Request]:

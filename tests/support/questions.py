@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
-_WORDS = ["".join(word) for word in np.random.default_rng(0).choice(_SYLLABLES, (1000, 3))]
+_WORDS = ["".join(word) for word in np.random.default_rng(0).choice(_SYLLABLES, (1400, 3))]
 OWN_WORDS, SHARED_WORDS = 8, 200
 
 

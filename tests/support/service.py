@@ -25,10 +25,10 @@ class Bench:
 
     def send(self, messages, headers=()):
         """A data frame, or a list of dicts and bytes."""
-        return self.watched.take_posted(Messages(_encoded(messages), headers))
+        return self.watched.take_posted(Messages(encoded_messages(messages), headers))
 
     def label(self, messages):
-        return self.watched.take_posted_labels(Messages(_encoded(messages)))
+        return self.watched.take_posted_labels(Messages(encoded_messages(messages)))
 
     def judge(self):
         events = list(self.watched.judge.drain())
@@ -44,7 +44,7 @@ class Bench:
             return unfit.page(scope, unfit.Search(), 10_000)
 
 
-def _encoded(messages):
+def encoded_messages(messages):
     if not isinstance(messages, list):
         return as_messages(messages)
     return [message if isinstance(message, bytes | None) else json.dumps(message).encode() for message in messages]

@@ -1,12 +1,11 @@
 """Deciding about records of the harvest's pool: a label, or a reason to set them aside."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from typing import NamedTuple
 
 from monitor.store import examples, kept
 from monitor.store.examples import Decision, Example, Outcome
-from monitor.store.kept import KEPT, Novel
+from monitor.store.kept import Novel
 from monitor.store.scope import Scope
 from monitor.truth.labelling.bench import Bench, Said
 
@@ -31,13 +30,12 @@ def decide(bench: Bench, scope: Scope, decisions: Mapping[int, Decision]) -> Dec
         before = earlier.get(key)
         if key not in records or (before and (before.outcome, before.label) == (decision.outcome, decision.label)):
             continue
-        facts = {name: getattr(records[key], name) for name in ("key", *KEPT, "novelty", "repeats")} | asdict(decision)
-        added.append(Example(**facts, source="harvest", fingerprint=key, decided_at=scope.now, entered_in=version))
+        added.append((records[key], key, decision))
         said += _taken_back([before] if before else [])
         said += [Said(records[key].id, decision.labeller, decision.label, ORIGIN)] * (decision.label is not None)
-    examples.add(scope, added)
+    examples.add(scope, "harvest", added)
     bench.tell_accuracy(scope, said)
-    labelled = sum(example.label is not None for example in added)
+    labelled = sum(decision.label is not None for _, _, decision in added)
     return Decided(labelled, len(added) - labelled, len(records) - len(added), len(decisions) - len(records), version)
 
 

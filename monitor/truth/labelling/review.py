@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
 from operator import attrgetter
 
 import numpy as np
@@ -11,8 +10,7 @@ from filters.errors import InputError
 from monitor.formats.labels import SAMPLED_ORIGINS
 from monitor.pipeline.model import fingerprints
 from monitor.store import examples, sample_labels, tasks
-from monitor.store.examples import Decision, Example
-from monitor.store.kept import KEPT
+from monitor.store.examples import Decision
 from monitor.store.sample_labels import Answered, Standing, Vote
 from monitor.store.scope import Scope
 from monitor.truth.labelling.answers import Answers
@@ -61,7 +59,8 @@ def review(bench: Bench, scope: Scope, records: Sequence[Answered]) -> None:
         for record in records
         if record.key in decisions and not (record.key in earlier and earlier[record.key].is_as(decisions[record.key]))
     ]
-    _accept(bench, scope, changed, decisions)
+    prints = fingerprints(bench.records(changed), bench.model.settings.assumptions).view(np.int64).tolist()
+    examples.add(scope, "sample", list(zip(changed, prints, [decisions[one.key] for one in changed], strict=True)))
     _mark_agreement(scope, answers, keys, decisions)
 
 
@@ -100,17 +99,6 @@ def _decision(votes: list[Vote], answers: Answers) -> Decision | None:
             names = ", ".join(sorted(filter(None, (ally.labeller for ally in allies))))
             return Decision("labelled", vote.label, names, "agreement" if len(allies) > 1 else "person")
     return None
-
-
-def _accept(bench: Bench, scope: Scope, records: list[Answered], decisions: dict[int, Decision]) -> None:
-    prints = fingerprints(bench.records(records), bench.model.settings.assumptions).view(np.int64).tolist()
-    place = {"source": "sample", "novelty": 0.0, "repeats": 1, "decided_at": scope.now}
-    version = examples.open_version(scope)
-    added = []
-    for record, fingerprint in zip(records, prints, strict=True):
-        facts = {name: getattr(record, name) for name in ("key", *KEPT)} | asdict(decisions[record.key]) | place
-        added.append(Example(**facts, fingerprint=fingerprint, entered_in=version))
-    examples.add(scope, added)
 
 
 def _mark_agreement(scope: Scope, answers: Answers, keys: list[int], decisions: dict[int, Decision]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -45,7 +45,7 @@ def closed_version(bench: Bench, number: int | None, who: str) -> tuple[int, lis
 def as_table(bench: Bench, chosen: Sequence[Example]) -> pl.DataFrame:
     """The inputs, the label, and where each example came from. The model's prediction is never among them."""
     labels = typed(_label_column(bench), [example.label for example in chosen])
-    provenance = {
+    provenance: dict[str, list[Any]] = {
         VERSION_COLUMN: [example.entered_in for example in chosen],
         "truth_source": [example.source for example in chosen],
         "truth_outcome": [example.outcome for example in chosen],

@@ -1,12 +1,15 @@
 """The history of alarms, and the records behind each."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
 
 from fastapi import HTTPException, Response
 
+from monitor.events import UnfitRecord
 from monitor.report import KINDS
 from monitor.store import browsing, examples, kept
+from monitor.store.examples import Example
 from monitor.store.scope import Scope
 from monitor.store.unfit import Search
 from monitor.truth.labelling.review import review_some
@@ -17,9 +20,10 @@ from monitor.web.pages.visit import PageNumber, Visit, page_router
 
 ALARMS_A_PAGE = 50
 SAMPLES_A_PAGE = 20
-OTHERS_SHOWN = 8
-LABELLED_READ = 300
+OTHERS_READ, OTHERS_SHOWN = 100, 8  # some are another version's, and most labelled ones are right
 FIELDS_DRAWN = 3
+
+Stored = TypeVar("Stored", UnfitRecord, kept.Novel, Example)
 
 router = page_router()
 
@@ -49,12 +53,13 @@ def alarm(visit: Visit, which: str, page: PageNumber = 1) -> Response:
         began = min(step.alarm.began_time for step in episode.steps)
         stretch = Stretch(began, episode.resolved.time if episode.resolved else math.inf)
         names = leading_inputs(visit, episode.causes.fields)
-        sample, is_of_stretch = _sample(scope, episode, stretch, page)
-        refused = browsing.search_unfit(scope, Search(*stretch), "", OTHERS_SHOWN).entries
-        novel = kept.most_novel(scope, stretch, OTHERS_SHOWN)
-        mistakes = _mistakes(visit, scope, stretch, names)
-    version = visit.overview.report.versions.get(episode.fired.version)
-    drifts = {field.field: field for field in version.drift.fields} if version and version.drift else {}
+        version = episode.fired.version if episode.fired.version in visit.model.baselines else None
+        sample, is_of_stretch = _sample(scope, episode, stretch, version, page)
+        refused = _of(version, browsing.search_unfit(scope, Search(*stretch), "", OTHERS_READ).entries)[:OTHERS_SHOWN]
+        novel = _of(version, kept.most_novel(scope, stretch, OTHERS_READ))[:OTHERS_SHOWN]
+        mistakes = _mistakes(visit, scope, _of(version, examples.sampled_between(scope, *stretch, OTHERS_READ)), names)
+    watched = visit.overview.report.versions.get(episode.fired.version)
+    drifts = {field.field: field for field in watched.drift.fields} if watched and watched.drift else {}
     drawn = [drifts[name] for name in episode.causes.fields if name in drifts and not episode.resolved][:FIELDS_DRAWN]
     return visit.page(
         "alarm.html",
@@ -72,17 +77,22 @@ def alarm(visit: Visit, which: str, page: PageNumber = 1) -> Response:
     )
 
 
-def _sample(scope: Scope, episode: Episode, stretch: Stretch, page: int) -> tuple[list[kept.Sample], bool]:
+def _of(version: str | None, records: Sequence[Stored]) -> list[Stored]:
+    return [record for record in records if version in (None, record.version)]
+
+
+def _sample(
+    scope: Scope, episode: Episode, stretch: Stretch, version: str | None, page: int
+) -> tuple[list[kept.Sample], bool]:
     """A replayed file with no times leaves no way to tell a stretch, and its latest records stand in."""
-    skipped = (page - 1) * SAMPLES_A_PAGE
-    if found := kept.sampled(scope, *stretch, SAMPLES_A_PAGE + 1, skipped):
+    if found := kept.sampled(scope, *stretch, SAMPLES_A_PAGE + 1, (page - 1) * SAMPLES_A_PAGE, version):
         return found, True
     untimed = [] if episode.timed else [one for one in kept.latest_samples(scope, SAMPLES_A_PAGE) if one.time is None]
     return untimed, not untimed
 
 
-def _mistakes(visit: Visit, scope: Scope, stretch: Stretch, names: list[str]) -> list[tuple[Shown, str]]:
-    labelled, answers = examples.sampled_between(scope, *stretch, LABELLED_READ), visit.bench.answers(scope)
+def _mistakes(visit: Visit, scope: Scope, labelled: list[Example], names: list[str]) -> list[tuple[Shown, str]]:
+    answers = visit.bench.answers(scope)
     pairs = zip(show(visit, "request", labelled, names), (example.label or "" for example in labelled), strict=True)
     wrong = [(one, label) for one, label in pairs if one.prediction and not answers.agree(one.prediction, label)]
     return wrong[:OTHERS_SHOWN]

@@ -89,8 +89,8 @@ class MetricChart:
     ) -> None:
         self.timeline, self.metric = timeline, metric
         estimates = [window.estimate for window in timeline.windows]
-        self.measured = [_finite(estimate and estimate.metrics.get(metric)) for estimate in estimates]
-        self.expected = [_finite(estimate and estimate.without_labels.get(metric)) for estimate in estimates]
+        self.measured = [_finite(estimate.metrics.get(metric)) if estimate else None for estimate in estimates]
+        self.expected = [_finite(estimate.without_labels.get(metric)) if estimate else None for estimate in estimates]
         self.has_labels, self.is_empty = any(self.measured), not any(self.measured + self.expected)
         self.main = self.measured if self.has_labels else self.expected
         values = [end for one in self.main if one for end in (one.low, one.high)]

@@ -5,17 +5,14 @@ const REFRESH_MILLISECONDS = 10_000;
 const MOST_OPTIONS = 300;
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 
-// A control with data-key answers to that key: alone, or with Alt while typing.
+// A control with data-key answers to that key: alone, or with Alt while typing. Escape ends the typing.
 document.addEventListener("keydown", (event) => {
   const isTyping = event.target.matches("input:not([type=checkbox]), textarea, select");
-  if (event.ctrlKey || event.metaKey) {
-    if (event.key === "Enter") event.target.form?.querySelector("button")?.click();
-    return;
-  }
-  if (event.repeat || (isTyping && !event.altKey)) return;
-  // On a Mac, Alt turns a letter into another sign.
-  const key = event.altKey && !/^\w$/.test(event.key) ? event.code.replace(/^(Key|Digit)/, "") : event.key;
-  const control = all("[data-key]").find((candidate) => candidate.dataset.key === key.toLowerCase());
+  const isCommand = event.ctrlKey || event.metaKey;
+  if (isTyping && event.key === "Escape") event.target.blur();
+  if (isCommand && event.key === "Enter") event.target.form?.querySelector("button")?.click();
+  if (event.repeat || ((isTyping || isCommand) && !event.altKey)) return;
+  const control = all("[data-key]").find((candidate) => candidate.dataset.key === event.key?.toLowerCase());
   if (!control) return;
   event.preventDefault();
   control.matches("input") ? control.focus() : control.click();
