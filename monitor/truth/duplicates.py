@@ -16,6 +16,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from filters.arrays import Floats, Integers, Mask
+from monitor.accuracy.scoring import usable_numbers
 from monitor.truth.examples import Examples
 
 Hashes = NDArray[np.uint64]
@@ -149,7 +150,7 @@ def _min_hashes(texts: list[str]) -> NDArray[np.uint32]:
 def _similar_numbers(examples: Examples) -> Pairs:
     """Rows that agree on everything else, and whose numbers differ by no more than rounding would make them."""
     inputs, rows = examples.inputs, np.unique(first_rows(examples.keys))
-    columns = {name: examples.plain.numbers(name).values[rows] for name in inputs.numeric}
+    columns = {name: usable_numbers(examples.plain.numbers(name).values[rows]) for name in inputs.numeric}
     variety = {name: len(np.unique(values[np.isfinite(values)])) for name, values in columns.items()}
     few = min(CONTINUOUS_VALUES, len(rows) // 2 + 1)
     continuous = sorted((name for name in columns if variety[name] > few), key=lambda at: -variety[at])

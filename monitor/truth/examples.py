@@ -31,7 +31,7 @@ class Inputs(Struct, frozen=True):
     text: list[str] = []
     numeric: list[str] = []
     categorical: list[str] = []
-    sensitive: list[str] = []  # those of the above whose values are never shown
+    sensitive: list[str] = []  # columns whose values are never shown
 
     @property
     def names(self) -> list[str]:

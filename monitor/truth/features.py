@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from filters.arrays import Floats, Integers
+from monitor.accuracy.scoring import usable_numbers
 from monitor.truth.examples import Examples
 
 MOST_WORDS = 50_000
@@ -41,6 +42,7 @@ def sample_rows(size: int, most: int) -> Integers:
 
 
 def _standard(values: Floats) -> Any:
+    values = usable_numbers(values)
     finite = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
     scores = np.nan_to_num((values - finite.mean()) / (finite.std() or 1))
     return sparse.csr_matrix(scores.clip(-FURTHEST_DEVIATIONS, FURTHEST_DEVIATIONS)[:, None])

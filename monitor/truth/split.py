@@ -19,7 +19,7 @@ from monitor.sources.tabular.originals import Original, read_original
 from monitor.sources.tabular.writing import replacing
 from monitor.truth.assignment import HELD_BACK, NEW, assign
 from monitor.truth.duplicates import connect, find_links, link_equal
-from monitor.truth.events import Note, SetWritten, SplitSummary, listed
+from monitor.truth.events import Note, SetWritten, SplitSummary, counted, listed
 from monitor.truth.examples import Examples, InputChoice, require_role
 from monitor.truth.labelled import Labels
 from monitor.truth.manifest import MANIFEST, Manifest, Members, id_keys, labels_key, packed
@@ -77,9 +77,9 @@ def split_file(
     groups = np.bincount(connect(len(records), links))
     if empty := [name for name in rows if not len(rows[name])]:
         raise InputError(
-            f"The set '{empty[0]}' would be empty: by {listed(plan.inputs.names)}, the {len(records):,} examples of "
-            f"{file} form {np.count_nonzero(groups):,} groups of near-duplicates. Add examples, or change --shares. "
-            + _LOOSER_GROUPS
+            f"The set '{empty[0]}' would be empty: {file} has {counted(len(records), 'example')}, and by "
+            f"{listed(plan.inputs.names)} only {counted(int(np.count_nonzero(groups)), 'distinct one')}. "
+            f"Add examples, or change --shares. {_LOOSER_GROUPS}"
         )
     notes = _notes(plan, labels, rows, int(groups.max()))
     if (sets == HELD_BACK).any():
@@ -132,9 +132,9 @@ def _plan(
 
 
 def _strata(labels: Labels) -> Integers:
-    if labels.task == "classification":
+    if labels.task == "classification" and len(labels.names) <= len(labels.codes) / 2:
         return labels.codes
-    # Bands of size that do not depend on the other rows, as quantiles would. Extracted objects are one stratum.
+    # Bands of size do not depend on the other rows, as quantiles would. Labels that seldom repeat are one stratum.
     with np.errstate(divide="ignore", invalid="ignore"):
         bands = np.sign(labels.numbers) + 3 * np.floor(STRATA_PER_DOUBLING * np.log2(np.abs(labels.numbers)))
     return np.unique(bands, return_inverse=True)[1]
@@ -148,8 +148,11 @@ def _notes(plan: Manifest, labels: Labels, rows: Mapping[str, Integers], largest
         if absent := sorted(labels.counts().keys() - labels.counts(some).keys()):
             notes.append(f"Classes with too few different examples to be in {name}: {listed(absent)}.")
     error = max(abs(len(rows[name]) / total - share) for name, share in plan.shares.items())
-    if error > TOLERATED_SHARE_ERROR and largest_group > 1:
-        notes.append(f"The shares are off, as up to {largest_group:,} examples must stay together. {_LOOSER_GROUPS}")
+    if error > TOLERATED_SHARE_ERROR:
+        notes.append(
+            "The shares are off, as each class starts in the largest set and near-duplicates stay together, "
+            f"up to {largest_group:,} at a time. {_LOOSER_GROUPS}"
+        )
     return notes
 
 

@@ -77,6 +77,7 @@ def test_a_saved_form_reads_as_the_clean_file(saved, form):
         (CLEAN.replace("NA", '"NA'), "line 2: a quote opens a cell and is not closed"),
         (CLEAN + 'x,2024-02-03,1,"F\n', "line 5: a quoted cell does not end"),
         (CLEAN + "Total,,1251.25,\n", "line 5: 'Total' starts a row of totals"),
+        (CLEAN.replace("country\n", "country\n,,EUR,\n"), "line 2: this looks like a row of units"),
         (CLEAN.replace("country", "id"), "line 1: 2 columns are named 'id'"),
         (CLEAN.partition("\n")[2], "line 1: '1234.5' looks like a value"),
         (CLEAN.replace("DE", "Curaçao").encode("cp1252"), "line 3: not utf-8 text.*--encoding cp1252"),

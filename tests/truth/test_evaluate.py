@@ -172,6 +172,7 @@ def test_the_settings_give_the_rules_and_the_fit_records_accuracy(folder):
     [
         (questions(50), (), "Name the column of predictions with --prediction"),
         (questions(50).with_columns(prediction=None), ("--prediction", "prediction"), "0 records with both"),
+        (loans(50).select(label=pl.format("${}", "income"), prediction="amount"), (), "Remove the unit"),
         (questions(50, accuracy=1), ("--split", "."), "has no split.json"),
         (questions(50).with_columns(group=1), ("--cluster", "group"), "at least two clusters"),
     ],

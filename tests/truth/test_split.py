@@ -57,6 +57,11 @@ def test_numeric_labels_are_spread_evenly(empty_folder):
     assert means.max() / means.min() < 1.01
 
 
+def test_labels_that_never_repeat_still_give_the_shares(empty_folder):
+    written = split(empty_folder, questions(200).with_columns(label="id")).of_type("set")
+    assert [each["examples"] for each in written] == pytest.approx([140, 40, 20], abs=1)
+
+
 def test_the_seed_decides(empty_folder):
     for out, seed in (("a", 1), ("b", 1), ("c", 2)):
         split(empty_folder, questions(500), "--seed", seed, out=out)

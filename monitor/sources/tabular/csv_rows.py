@@ -11,7 +11,8 @@ import polars as pl
 
 from filters.arrays import Integers
 from filters.errors import InputError
-from monitor.sources.tabular.csv_layout import find_layout, split_rows
+from monitor.sources.tabular.csv_layout import SAMPLED_ROWS, find_layout, split_rows
+from monitor.sources.tabular.csv_numbers import is_number
 from monitor.sources.tabular.opening import Source, Text, split_suffix
 from monitor.sources.tabular.options import ReadOptions
 
@@ -24,6 +25,11 @@ class Block:
     cells: pl.DataFrame  # a broken row keeps its place, with every cell missing
     lines: Integers  # where each row starts in the file
     broken: dict[int, str] = field(default_factory=dict)  # by line
+
+    def refuse(self, row: int, fault: str) -> None:
+        line = int(self.lines[row])
+        self.broken[line] = f"line {line}: {fault}"
+        self.cells = self.cells.select(pl.when(pl.Series(self.lines != line)).then(pl.all()))
 
 
 class CsvRows:
@@ -44,11 +50,17 @@ class CsvRows:
     def __iter__(self) -> Iterator[Block]:
         """At least one block, so that a file with no rows still has columns."""
         text: str | None = self._first_block
+        is_first = True
         while text is not None:
             block = self._read_regular(text) or self._read_irregular(text)
             block.cells = block.cells.select(pl.selectors.by_name(self.layout.kept))
             text = self._text.block() or None
-            yield block if text else _flag_totals(block)
+            if is_first and _starts_with_units(block.cells):
+                block.refuse(0, "this looks like a row of units, not a record. Delete the row")
+            if not text and _ends_with_totals(block.cells):
+                block.refuse(-1, f"{block.cells[-1, 0]!r} starts a row of totals, not a record. Delete the row")
+            is_first = False
+            yield block
 
     def _encode(self, text: str) -> bytes:
         try:
@@ -114,11 +126,17 @@ class CsvRows:
         return Block(frame, np.array(lines, int), broken)
 
 
-def _flag_totals(block: Block) -> Block:
-    """A spreadsheet's last row may add up the others, and is then no record."""
-    totals = block.cells.to_series().str.contains(_TOTALS)
-    if block.cells.width > 1 and totals.sum() == 1 and totals[-1] and None in block.cells.row(-1):
-        line = int(block.lines[-1])
-        block.broken[line] = f"line {line}: {block.cells[-1, 0]!r} starts a row of totals, not a record. Delete the row"
-        block.cells = block.cells.head(-1).vstack(block.cells.clear(1))
-    return block
+def _starts_with_units(cells: pl.DataFrame) -> bool:
+    """The first row has words above columns of numbers, and nothing else."""
+    first = (
+        {name: cell for name, cell in zip(cells.columns, cells.row(0), strict=True) if cell} if cells.height > 1 else {}
+    )
+    if not first or any(is_number(pl.Series(first.values()).str.strip_chars())) or len(set(cells.row(0))) == 1:
+        return False
+    below = (cells[name].slice(1, SAMPLED_ROWS).drop_nulls().str.strip_chars() for name in first)
+    return all(len(column) and is_number(column).all() for column in below)
+
+
+def _ends_with_totals(cells: pl.DataFrame) -> bool:
+    totals = cells.to_series().str.contains(_TOTALS)
+    return cells.width > 1 and totals.sum() == 1 and bool(totals[-1]) and None in cells.row(-1)

@@ -11,7 +11,7 @@ from filters.arrays import Integers
 from filters.errors import InputError
 from monitor.truth.evaluation.events import Cluster, Clustering
 from monitor.truth.evaluation.scoring import mean_estimate
-from monitor.truth.events import Event
+from monitor.truth.events import Event, counted
 from monitor.truth.examples import Examples
 from monitor.truth.features import features, sample_rows
 
@@ -27,7 +27,7 @@ def score_clustering(examples: Examples, column: str, label: str | None) -> list
     scored = names.gather(rows)
     if not 2 <= scored.n_unique() < len(rows):
         raise InputError(
-            f"The column '{column}' has {scored.n_unique():,} clusters in {len(rows):,} records. "
+            f"The column '{column}' has {counted(scored.n_unique(), 'cluster')} in {counted(len(rows), 'record')}. "
             "Scores need at least two clusters, and more records than clusters."
         )
     matrix, words = features(Examples(examples.records.take(rows), examples.inputs))

@@ -28,6 +28,9 @@ from monitor.truth.shares import BLIND, DEFAULT_SIMILARITY, TRAIN
 if TYPE_CHECKING:
     from monitor.pipeline.model import Model
 
+FEWEST_AMOUNTS = 10
+_AMOUNT_WITH_UNIT = r"^\p{Sc} ?-?[\d.,]+$|^-?[\d.,]+ ?[\p{Sc}\p{L}%]{1,4}$"
+
 
 @dataclass(frozen=True)
 class EvaluationRequest:
@@ -99,6 +102,10 @@ def evaluate_predictions(request: EvaluationRequest, reading: ReadOptions) -> li
         records = with_rival(records, request.origin, request.against, columns, reading)
     fold = request.fold or (FILE_COLUMN if len(request.files) > 1 else None)
     inputs = request.inputs.resolve(records, columns, fold, FILE_COLUMN, request.against)
+    if request.model:
+        assumptions = request.model.settings.assumptions
+        inputs = inputs.within({*assumptions.fields, *request.inputs.text, *request.inputs.named})
+        inputs.sensitive.extend(assumptions.sensitive)
 
     split = seal.find_split(
         records, label, columns.id, [*request.files, *filter(None, [request.labels])], request.split
@@ -107,7 +114,9 @@ def evaluate_predictions(request: EvaluationRequest, reading: ReadOptions) -> li
     blind = split if split and BLIND in split.counts else None
     if blind:
         seal.require_sealed(blind)
-    predictions = scoring.Predictions(records, columns, request.task or infer_task(records, columns)).take(rows)
+    predictions = scoring.Predictions(records, columns, request.task or _task(records, columns, request.origin)).take(
+        rows
+    )
     examples = Examples(predictions.records, inputs)
     gate = request.model.gate if request.model else None
     result = predictions.evaluate(request.segments, gate.judge(predictions.records).fit if gate else None)
@@ -120,7 +129,10 @@ def evaluate_predictions(request: EvaluationRequest, reading: ReadOptions) -> li
     if request.against:
         events.append(scoring.compare(predictions, request.against))
 
-    statement = Statement(request.title, scores, events, examples, columns, gate.assumptions if gate else None, caveats)
+    evaluated = Examples(predictions.records.take(np.flatnonzero(np.isfinite(predictions.losses))), inputs)
+    statement = Statement(
+        request.title, scores, events, evaluated, columns, gate.assumptions if gate else None, caveats
+    )
     if request.statement:
         statement.write(request.statement)
     if blind:
@@ -147,6 +159,20 @@ def evaluate_clusters(request: EvaluationRequest, column: str, reading: ReadOpti
         Note(f"Distances are by {', '.join(examples.inputs.names)}."),
         summary,
     ]
+
+
+def _task(records: Records, columns: Columns, origin: str) -> Task:
+    """Amounts with their unit beside them would pass for classes, of which hardly one is predicted rightly."""
+    task, labels = (
+        infer_task(records, columns),
+        records.words(columns.label or "").series().drop_nulls().unique().sort(),
+    )
+    amounts = labels.filter(labels.str.contains(_AMOUNT_WITH_UNIT))
+    if len(amounts) > max(len(records) / 2, FEWEST_AMOUNTS):
+        raise InputError(
+            f"{origin} has labels such as {amounts[0]!r}. Remove the unit, or say what they are with --task."
+        )
+    return task
 
 
 def _admit(size: int, split: Membership | None, named: Path | None) -> tuple[Integers, Membership | None, list[str]]:
@@ -181,7 +207,7 @@ def _caveats(examples: Examples, evaluated: int, in_training: Mask) -> list[str]
     repeats = len(examples) - len(np.unique(examples.keys)) if examples.inputs.text else 0
     counts = {
         "Records that are in the training data, or nearly so, and flatter the result": int(in_training.sum()),
-        "Records left out for lack of a label or a prediction": len(examples) - evaluated,
+        "Records left out, as their label or prediction is missing or unreadable": len(examples) - evaluated,
         "Records that repeat another's text, and make the intervals a little too narrow": repeats,
     }
     return [f"{what}: {count:,} of {len(examples):,}." for what, count in counts.items() if count]

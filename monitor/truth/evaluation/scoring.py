@@ -80,7 +80,7 @@ def compare(ours: Predictions, name: str) -> Comparison:
     theirs = replace(ours, columns=Columns(label=ours.columns.label, prediction=name))
     rows = np.flatnonzero(np.isfinite(ours.losses) & np.isfinite(theirs.losses))
     if len(rows) < 2:
-        raise InputError(f"{name} and the first model have {len(rows)} labelled records in common. Check their ids.")
+        raise InputError(f"{name} and the first model share fewer than two labelled records. Check their ids.")
     gains = (theirs.losses - ours.losses)[rows]
     wins, defeats = int((gains > 0).sum()), int((gains < 0).sum())
     if ours.task == "regression":

@@ -120,16 +120,14 @@ class Statement:
         groups = [(f"{group.field} = {group.name}", headline, group) for group in result.segments]
         groups += [(group.name, "recall", group) for group in result.classes]
         groups += [(group.name, headline, group) for group in result.fields]
+        hidden = self.examples.inputs.sensitive
         sign = -1 if self.scores.task == "regression" else 1
-        known = [entry for entry in groups if entry[1] in entry[2].metrics and not self._is_sensitive(entry[2].field)]
+        known = [entry for entry in groups if entry[1] in entry[2].metrics and entry[2].field not in hidden]
         return sorted(known, key=lambda entry: sign * entry[2].metrics[entry[1]].value)[:MOST_GROUPS]
-
-    def _is_sensitive(self, name: str | None) -> bool:
-        return name in self.examples.inputs.sensitive or bool(self.assumptions and name in self.assumptions.sensitive)
 
     def _input(self, name: str) -> tuple[str, str, str]:
         rules = self.assumptions.fields.get(name) if self.assumptions else None
-        if self._is_sensitive(name):
+        if name in self.examples.inputs.sensitive:
             return name, "not disclosed", ""
         inputs, plain = self.examples.inputs, self.examples.plain
         if name in inputs.numeric:
