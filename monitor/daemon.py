@@ -1,6 +1,5 @@
 """The daemon: its threads, and how they start and stop."""
 
-import fcntl
 import logging
 import signal
 import socket
@@ -46,7 +45,7 @@ class Daemon:
         """Sources stop first, and then the judge reads what they left."""
         service, judging = self.service, Judging(self.service)
         with ExitStack() as stack:
-            stack.enter_context(_only_daemon(service.store))
+            stack.enter_context(service.store.only_daemon())
             stack.enter_context(service.store)
             service.troubles["store"] = "not opened yet"
             workers = self._sources()
@@ -144,18 +143,3 @@ class Daemon:
             if self.service.settings_are_valid or isinstance(error, InputError):
                 log.error("The earlier settings stay in force. %s", error)
             self.service.settings_are_valid = False
-
-
-@contextmanager
-def _only_daemon(store: Store) -> Iterator[None]:
-    """The system releases the lock however the process ends."""
-    if store.folder is None:
-        yield
-        return
-    store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (store.folder / "daemon.lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"Another daemon is using {store.folder}. Replicas need a PostgreSQL state.") from None
-        yield

@@ -8,6 +8,8 @@ from xxhash import xxh3_64_intdigest
 
 Hashes = NDArray[np.int64]
 
+NO_HASH = 0  # of a record that was erased
+
 
 def hash_ids(ids: Sequence[str]) -> Hashes:
     """Signed, as SQL's integers are."""

@@ -91,7 +91,7 @@ def erase(scope: Scope, hashes: Hashes) -> int:
         block = _block(scope.value(scope.select(blocks, "data").where(blocks.c.number == number)))
         if len(rows := np.flatnonzero(np.isin(block.frame["id_hash"].to_numpy(), hashes))):
             told = [column for column in block.frame if column.name.partition(":")[0] in TELLING_COLUMNS]
-            blanks = [column.scatter(rows, None) for column in told]
+            blanks = [frames.blanked(column, rows.tolist()) for column in told]
             blanks += [block.frame[name].scatter(rows, NO_HASH) for name in ("id_hash", "fingerprint")]
             blank = Block(block.frame.with_columns(blanks), block.codes)
             scope.update(blocks, blocks.c.number == number, **_columns(blank))

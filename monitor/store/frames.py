@@ -1,5 +1,6 @@
 """Columns as bytes, in Arrow's stable file format."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import polars as pl
@@ -7,6 +8,11 @@ import polars as pl
 
 def to_bytes(frame: pl.DataFrame, compression: Literal["zstd", "lz4"] = "zstd") -> bytes:
     return frame.write_ipc(None, compression=compression).getvalue()
+
+
+def blanked(column: pl.Series, rows: Sequence[int]) -> pl.Series:
+    """Built anew, since a cell that is merely set to null leaves its bytes in Arrow's buffers."""
+    return pl.Series(column.name, column.scatter(rows, None).to_list(), column.dtype)
 
 
 def from_bytes(data: bytes) -> pl.DataFrame:

@@ -31,6 +31,21 @@ def posted(scope: Scope) -> int:
     return int(scope.value(scope.select(label_inbox, sql.func.sum(label_inbox.c.labels))) or 0)
 
 
+def unpost(scope: Scope, ids: Sequence[str]) -> int:
+    """Remove the posted labels for these ids, and return how many there were."""
+    removed = 0
+    for (number,) in scope.rows(scope.select(label_inbox, "number")):
+        this = label_inbox.c.number == number
+        arrivals = frames.from_bytes(scope.value(scope.select(label_inbox, "data").where(this)))
+        others = arrivals.filter(~pl.col("id").is_in(ids))
+        if others.is_empty():
+            scope.delete(label_inbox, this)
+        elif others.height < arrivals.height:
+            scope.update(label_inbox, this, labels=others.height, data=frames.to_bytes(others))
+        removed += arrivals.height - others.height
+    return removed
+
+
 def collect(scope: Scope) -> pl.DataFrame | None:
     """Remove the oldest posted labels, and return them in order."""
     query = scope.select(label_inbox, "number", "labels").order_by(label_inbox.c.number)

@@ -13,7 +13,7 @@ import polars as pl
 import sqlalchemy as sql
 
 from filters.arrays import Integers
-from monitor.ids import Hashes
+from monitor.ids import NO_HASH, Hashes
 from monitor.store import frames
 from monitor.store.schema import ledger, ledger_index
 from monitor.store.scope import Scope
@@ -63,6 +63,28 @@ def fetch(scope: Scope, sequences: Integers) -> pl.DataFrame | None:
         wanted, here = np.split(wanted, [np.searchsorted(wanted, page.first_sequence)])
         parts.append(_rows(page)[here[here < page.first_sequence + page.records] - page.first_sequence])
     return pl.concat(reversed(parts), how="diagonal_relaxed", rechunk=True) if parts else None
+
+
+def erase(scope: Scope, hashes: Hashes) -> int:
+    """Blank every row with one of these hashes, so that no label finds it. Returns how many there were."""
+    sequences = []
+    query = _index_pages(scope).add_columns(ledger_index.c.prefix)
+    for prefix in {UNSORTED, *_prefixes(hashes).tolist()}:
+        for page in scope.rows(query.where(ledger_index.c.prefix == prefix)):
+            stored, offsets = _entries(page)
+            if (hits := np.isin(stored, hashes)).any():
+                sequences += (offsets[hits].astype(np.int64) + page.first_sequence).tolist()
+                this = ledger_index.c.prefix == prefix, ledger_index.c.first_sequence == page.first_sequence
+                scope.update(ledger_index, *this, hashes=np.where(hits, NO_HASH, stored).astype("<i8").tobytes())
+    for sequence in sequences:
+        its_page = ledger.c.first_sequence <= sequence, ledger.c.first_sequence + ledger.c.records > sequence
+        for page in scope.rows(scope.select(ledger).where(*its_page)):
+            blank = [
+                frames.blanked(column, [sequence - page.first_sequence]) for column in frames.from_bytes(page.data)
+            ]
+            data = frames.to_bytes(pl.DataFrame(blank))
+            scope.update(ledger, ledger.c.first_sequence == page.first_sequence, data=data)
+    return len(sequences)
 
 
 def expire(scope: Scope, kept_seconds: float) -> None:

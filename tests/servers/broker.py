@@ -57,7 +57,7 @@ class Broker(Server):
             self.user, self.password = "monitor", secrets.token_hex(16)
             listeners.append(f"SASL_SSL://{self.secure_address}")
             users = ["--add-scram", f"SCRAM-SHA-256=[name={self.user},password={self.password}]"]
-            settings |= _scram_over_tls(folder / "broker.p12", self.certificate)
+            settings |= _sasl_over_tls(folder / "broker.p12", self.certificate)
         settings |= {"listeners": ",".join(listeners), "log.dirs": folder / "data"}
 
         properties, logging = folder / "server.properties", folder / "log4j2.properties"
@@ -83,18 +83,20 @@ def _jars():
     return folder
 
 
-def _scram_over_tls(key_store, certificate):
+def _sasl_over_tls(key_store, certificate):
     password = secrets.token_hex(16)
     keytool = [program("keytool", JAVA_PACKAGE), "-keystore", key_store, "-storepass", password, "-alias", "broker"]
     run(*keytool, "-genkeypair", "-keyalg", "EC", "-dname", "CN=broker", "-ext", f"SAN=ip:{LOOPBACK}")
     run(*keytool, "-exportcert", "-rfc", "-file", certificate)
-    login = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
+    modules = "org.apache.kafka.common.security"
     return {
         "ssl.keystore.type": "PKCS12",
         "ssl.keystore.location": key_store,
         "ssl.keystore.password": password,
-        "sasl.enabled.mechanisms": "SCRAM-SHA-256",
-        "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config": login,
+        "sasl.enabled.mechanisms": "SCRAM-SHA-256,OAUTHBEARER",
+        "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config": f"{modules}.scram.ScramLoginModule required;",
+        "listener.name.sasl_ssl.oauthbearer.sasl.jaas.config": f"{modules}.oauthbearer.OAuthBearerLoginModule required "
+        'unsecuredLoginStringClaim_sub="broker";',  # which takes tokens that are not signed
     }
 
 

@@ -1,5 +1,6 @@
 """A real PostgreSQL server, in a temporary folder."""
 
+import contextlib
 import itertools
 import os
 import shutil
@@ -7,7 +8,7 @@ import signal
 import tempfile
 from pathlib import Path
 
-from tests.servers.process import LOOPBACK, Server, free_port, program, run
+from tests.servers.process import FULL_DISK_BYTES, LOOPBACK, Server, free_port, limit_files, program, run
 
 USER = "driftgate"
 
@@ -34,6 +35,16 @@ class Postgres(Server):
     def __exit__(self, *_):
         self.stop()
         shutil.rmtree(self.folder)
+
+    def fill_disk(self):
+        """Until the next start. The server shuts down once it cannot write its log of transactions."""
+        for process_id in self.process_ids():
+            with contextlib.suppress(RuntimeError):  # it has ended meanwhile
+                limit_files(process_id, FULL_DISK_BYTES, **self._options)
+
+    def process_ids(self):
+        """The server's first process, and then its children."""
+        return [self._process.pid, *map(int, run(program("pgrep", "procps"), "-P", self._process.pid).split())]
 
     def new_database(self):
         """The URL of an empty one."""

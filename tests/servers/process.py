@@ -8,6 +8,7 @@ import subprocess
 import time
 
 START_SECONDS = 180
+FULL_DISK_BYTES = 2**14  # room for a few lines of a log, but not for a page of data
 LOOPBACK = "127.0.0.1"
 
 
@@ -26,6 +27,11 @@ def program(name, package, also_in=()):
 def free_port():
     with socket.create_server((LOOPBACK, 0)) as listener:
         return listener.getsockname()[1]
+
+
+def limit_files(process_id, size, **options):
+    """Make a process's disk look full: it cannot write beyond this place in any file. None lifts the limit."""
+    run(program("prlimit", "util-linux"), "--pid", process_id, f"--fsize={size or 'unlimited'}:", **options)
 
 
 def run(*words, **options):

@@ -2,8 +2,7 @@ import uuid
 from contextlib import ExitStack
 
 import pytest
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
-from kafka.errors import KafkaError
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetSpec, TopicPartition
 
 from tests.servers.broker import Broker
 from tests.support.daemon import wait_until
@@ -70,13 +69,26 @@ class Topics:
                 messages += [message for some in consumer.poll(500).values() for message in some]
         return messages
 
+    def ends(self, topic):
+        """By partition, the next offset."""
+        with self.admin() as admin:
+            count = len(admin.describe_topics([topic])[0]["partitions"])
+            ends = admin.list_partition_offsets(
+                {TopicPartition(topic, number): OffsetSpec.LATEST for number in range(count)}
+            )
+        return {partition.partition: end.offset for partition, end in ends.items()}
+
+    def shares(self, group):
+        """How many partitions each member of a group has."""
+        with self.admin() as admin:
+            members = admin.describe_groups([group])[group]["members"]
+        assignments = [member["member_assignment"] or {"assigned_partitions": []} for member in members]
+        return [sum(len(topic["partitions"]) for topic in given["assigned_partitions"]) for given in assignments]
+
     def committed(self, group):
         """The sum of a group's offsets, as lag tools see them."""
-        try:
-            with self.admin() as admin:
-                return sum(place.offset for place in admin.list_group_offsets(group)[group].values())
-        except KafkaError:
-            return None
+        with self.admin() as admin:
+            return sum(place.offset for place in admin.list_group_offsets(group)[group].values())
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,7 @@
 """Making kafka-python's three kinds of client."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import deque
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
@@ -15,7 +14,6 @@ from monitor.sources.kafka.client_settings import client_settings
 
 MEBIBYTE = 2**20
 RETRY_MILLISECONDS = 5_000  # for a message that is sent, beyond the time for one request
-_SILENCE = logging.NullHandler()  # a logger with no handler at all prints its errors
 
 # The user's settings replace these.
 DEFAULTS: dict[str, Any] = {
@@ -35,21 +33,29 @@ DEFAULTS: dict[str, Any] = {
     "fetch_min_bytes": MEBIBYTE,
     "fetch_max_wait_ms": 250,
     "batch_size": MEBIBYTE // 4,
-    "linger_ms": 100,
+    "linger_ms": 25,
     "max_request_size": 2 * LARGEST_MESSAGE,  # so that the topic's own limit decides
 }
+
+_latest_fault: deque[str] = deque(maxlen=1)
 
 
 class Clients:
     def __init__(self, project: Project) -> None:
         self._project = project
         client_settings(project)  # a mistake stops the daemon at its start
+        connections = logging.getLogger("kafka.net.manager")
+        connections.setLevel(logging.WARNING)
+        connections.addFilter(_note_fault)
 
     def admin(self) -> KafkaAdminClient:
         return self._connect(KafkaAdminClient)
 
     def producer(self) -> KafkaProducer:
-        return self._connect(KafkaProducer)
+        """One request at a time keeps the order, with no sequence numbers that a refused batch would upset."""
+        return self._connect(
+            KafkaProducer, acks="all", enable_idempotence=False, max_in_flight_requests_per_connection=1
+        )
 
     def consumer(self, model: str, store_identity: str) -> KafkaConsumer:
         """The broker refuses a member whose assignor the others lack, and so keeps two stores out of one group."""
@@ -74,38 +80,20 @@ class Clients:
             networks.append(kind.DEFAULT_CONFIG["kafka_client"](**settings))
             return networks[-1]
 
-        with _connection_faults() as faults:
-            try:
-                return kind(bootstrap_servers=servers, kafka_client=network, **known | fixed)
-            except Exception as error:
-                for opened in networks:  # a client that fails to start would leave its thread and sockets behind
-                    opened.close()
-                if isinstance(error, KafkaTimeoutError):
-                    cause = faults[-1] if faults else "no answer"
-                    raise KafkaConnectionError(f"cannot connect to {', '.join(servers)} ({cause})") from None
-                raise
+        _latest_fault.clear()
+        try:
+            return kind(bootstrap_servers=servers, kafka_client=network, **known | fixed)
+        except Exception as error:
+            for opened in networks:  # a client that fails to start would leave its thread and sockets behind
+                opened.close()
+            if isinstance(error, KafkaTimeoutError):
+                cause = "".join(_latest_fault.copy()) or "no answer"
+                raise KafkaConnectionError(f"cannot connect to {', '.join(servers)} ({cause})") from None
+            raise
 
 
-class _Faults(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__(logging.ERROR)
-        self.said: list[str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if isinstance(record.args, tuple):
-            causes = (part for part in record.args if isinstance(part, Exception))
-            self.said += [str(cause) for cause in causes if not isinstance(cause, KafkaTimeoutError)]
-
-
-@contextmanager
-def _connection_faults() -> Iterator[list[str]]:
-    """A refused connection and a certificate that is not trusted both end as a timeout. Only the log tells which."""
-    logger, faults = logging.getLogger("kafka.net.manager"), _Faults()
-    logger.setLevel(logging.ERROR)
-    logger.propagate = False
-    logger.addHandler(_SILENCE)
-    logger.addHandler(faults)
-    try:
-        yield faults.said
-    finally:
-        logger.removeHandler(faults)
+def _note_fault(record: logging.LogRecord) -> bool:
+    """A closed port, a wrong password and an untrusted certificate all end as a timeout. Only the log tells which."""
+    causes = (part for part in record.args or () if isinstance(part, Exception))
+    _latest_fault.extend(str(cause) for cause in causes if not isinstance(cause, KafkaTimeoutError))
+    return False

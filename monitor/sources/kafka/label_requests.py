@@ -48,11 +48,8 @@ class RequestPublisher:
     def _messages(self, requests: list[kept.Request]) -> dict[int, Outgoing]:
         """They hold the inputs alone: a labeller who sees the prediction tends to agree with it."""
         model = self._service.models[self._model].model
-        records = model.reread([request.content for request in requests]).records
-        shown = model.settings.assumptions.fields.keys() - {*model.settings.assumptions.sensitive}
         messages = {}
-        for row, request in enumerate(requests):
-            inputs = {name: value for name, value in records.row(row).items() if name in shown}
+        for request, inputs in zip(requests, model.questions([request.content for request in requests]), strict=True):
             body = {"id": request.id, "model": model.name, "probability": request.probability, "record": inputs}
             messages[request.key] = Outgoing(self._topic, write_json(body), (request.id or "").encode())
         return messages

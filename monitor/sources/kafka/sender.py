@@ -55,29 +55,40 @@ class Sender:
 
     def send(self, messages: Mapping[int, Outgoing]) -> Outcome:
         """Waits for the broker's answers, which come back under the messages' numbers."""
-        outcome, answers = Outcome(), {}
-        if not messages:
-            return outcome
-        for topic in sorted({message.topic for message in messages.values()}):
-            producer = self.reach(topic)
-        for number, (topic, value, key, headers, timestamp) in messages.items():
-            try:
-                answers[number] = producer.send(topic, value, key, headers, timestamp_ms=timestamp)
-            except REFUSALS as error:
-                outcome.refused[number] = type(error).__name__
-        producer.flush()
-        for number, answer in answers.items():
-            if answer.succeeded():
-                outcome.sent.append(number)
-            elif isinstance(answer.exception, REFUSALS):
-                outcome.refused[number] = type(answer.exception).__name__
-            else:
-                outcome.trouble = f"cannot write to {messages[number].topic}: {type(answer.exception).__name__}"
-        if len(outcome.sent) < len(messages):
-            self.close()  # after a failed batch, the broker may refuse this producer's sequence numbers
+        outcome = Outcome()
+        if messages:
+            for topic in sorted({message.topic for message in messages.values()}):
+                producer = self.reach(topic)
+            _send(producer, messages, outcome)
+            for number in list(outcome.refused):  # a whole batch is refused for one message, so try each alone
+                del outcome.refused[number]
+                if not outcome.trouble:
+                    _send(producer, {number: messages[number]}, outcome)
+        if outcome.trouble:
+            self.close()  # the next producer reads the secrets and the topics afresh
         return outcome
 
     def close(self) -> None:
         producer, self._producer = self._producer, None
         if producer:
             producer.close()
+
+
+def _send(producer: KafkaProducer, messages: Mapping[int, Outgoing], outcome: Outcome) -> None:
+    answers = {}
+    for number, (topic, value, key, headers, timestamp) in messages.items():
+        try:
+            answers[number] = producer.send(topic, value, key, headers, timestamp_ms=timestamp)
+        except REFUSALS as error:
+            outcome.refused[number] = type(error).__name__
+    if len(answers) == 1:  # with more, `flush` fails if the client has to split a batch that is too large
+        producer.flush()
+    for number, answer in answers.items():
+        try:
+            answer.get()
+        except REFUSALS as error:
+            outcome.refused[number] = type(error).__name__
+        except errors.KafkaError as error:
+            outcome.trouble = f"cannot write to {messages[number].topic}: {type(error).__name__}"
+        else:
+            outcome.sent.append(number)

@@ -1,0 +1,95 @@
+"""The daemon's speed and memory from a real broker, beside a loop that only reads the same topic (Linux only).
+
+python -m benchmarks.kafka [--records N]
+
+Start-up is left out of the daemon's time. Each rate is for one process, and counts all of its threads.
+"""
+
+import argparse
+import gc
+import os
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from kafka import KafkaConsumer, TopicPartition
+
+from benchmarks.pipeline import USUAL_FIELDS, made_up, set_up
+from monitor.sources.kafka.clients import DEFAULTS
+from tests.servers.broker import Broker
+from tests.servers.postgres import Postgres
+from tests.support.daemon import wait_until
+from tests.support.kafka import Topics
+from tests.support.loans import as_messages
+from tests.support.streaming import Deployment
+
+PARTITIONS = 4
+PATIENCE_SECONDS = 1_800
+
+
+def cpu_seconds(process_id: int) -> float:
+    """With the children that have ended."""
+    ticks = Path(f"/proc/{process_id}/stat").read_text().rpartition(")")[2].split()[11:15]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def database_seconds(postgres: Postgres) -> float:
+    return sum(map(cpu_seconds, postgres.process_ids()))
+
+
+def peak_megabytes(process_id: int) -> float:
+    return int(Path(f"/proc/{process_id}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+def bare_rate(address: str, topic: str, count: int, settings: dict[str, object]) -> float:
+    gc.collect()
+    gc.freeze()  # what this process has loaded must not slow the loop down
+    with KafkaConsumer(bootstrap_servers=address, auto_offset_reset="earliest", **settings) as consumer:
+        consumer.assign([TopicPartition(topic, number) for number in range(PARTITIONS)])
+        started, read = time.process_time(), 0
+        while read < count:
+            read += sum(map(len, consumer.poll(1_000).values()))
+        return count / (time.process_time() - started)
+
+
+def daemon_rate(deployment: Deployment, kafka: Topics, topic: str, count: int) -> tuple[float, float]:
+    with deployment.daemon("--topic", kafka.create(PARTITIONS)) as daemon:
+        wait_until(lambda: daemon.answers("/readyz"))
+        start_up = cpu_seconds(daemon.process.pid)
+        daemon.stop()
+    with deployment.daemon("--topic", topic) as daemon:
+        wait_until(lambda: deployment.total() >= count, PATIENCE_SECONDS)
+        deployment.wait_for(count)
+        return count / (cpu_seconds(daemon.process.pid) - start_up), peak_megabytes(daemon.process.pid)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--records", type=int, default=1_000_000)
+    count = parser.parse_args().records
+    with TemporaryDirectory() as scratch, Broker(Path(scratch)) as broker, Postgres() as postgres:
+        folder, kafka = set_up(Path(scratch, "work"), USUAL_FIELDS), Topics(broker)
+        topic, records = kafka.create(PARTITIONS), made_up(count, USUAL_FIELDS, seed=1).drop("label")
+        for some in records.iter_slices(100_000):
+            kafka.send(topic, as_messages(some))
+        print(f"{count:,} messages of {len(as_messages(records[:1])[0])} bytes, in {PARTITIONS} partitions")
+
+        tuned = {key: value for key, value in DEFAULTS.items() if key in KafkaConsumer.DEFAULT_CONFIG}
+        bare = {"its defaults": {}, "the daemon's settings": tuned}
+        rates = {name: bare_rate(broker.address, topic, count, settings) for name, settings in bare.items()}
+        for name, rate in rates.items():
+            print(f"{'kafka-python with ' + name:44}{rate:9,.0f} a CPU-second", flush=True)
+
+        for name, state in {"SQLite": str(folder.path / "state"), "PostgreSQL": postgres.new_database()}.items():
+            deployment, database_before = Deployment(folder, broker.address, state), database_seconds(postgres)
+            with deployment.store:
+                rate, memory = daemon_rate(deployment, kafka, topic, count)
+                disk = deployment.store.size() / count
+            share = rate / max(rates.values())
+            print(f"{'the daemon on ' + name:44}{rate:9,.0f} a CPU-second, {share:.2f} of the faster loop")
+            print(f"    {memory:.0f} MB of memory at most, {disk:.0f} bytes a record on disk", flush=True)
+        print(f"    PostgreSQL itself: {count / (database_seconds(postgres) - database_before):,.0f} a CPU-second")
+
+
+if __name__ == "__main__":
+    main()
