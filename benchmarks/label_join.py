@@ -41,8 +41,8 @@ def main() -> None:
                 cost = run(folder.path, "labels", "import", folder.save(labels, "labels.parquet"))
                 size = sum(file.stat().st_size for file in (folder.path / "driftgate-state").iterdir())
                 print(
-                    f"{number * RECORDS_A_FILE:>11,} stored in {size / 2**20:,.0f} MB: {LABELS / cost.seconds:,.0f} labels "
-                    f"a second, start-up included, in {cost.megabytes:.0f} MB",
+                    f"{number * RECORDS_A_FILE:>11,} stored in {size / 2**20:,.0f} MB: "
+                    f"{LABELS / cost.seconds:,.0f} labels a second, start-up included, in {cost.megabytes:.0f} MB",
                     flush=True,
                 )
 
