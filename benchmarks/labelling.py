@@ -117,7 +117,7 @@ class Monitor:
         """Serve the traffic, with the labels of the picks at once, or else those of the rows in `labelled`."""
         for start in range(0, traffic.height, batch):
             described = self.describe(traffic[start : start + batch], at_once=labelled is None)
-            self.served = pl.concat([self.served, described])
+            self.served = pl.concat([self.served, described], how="diagonal")
             answered = described["picked"] if labelled is None else pl.Series(labelled[start : start + batch])
             for piece in described.with_columns(answered=answered).partition_by("window"):
                 self.tracker.serve(piece)

@@ -12,7 +12,7 @@ from monitor.accuracy.table import totals_by
 KNOT_QUANTILES = (0.001, 0.3, 0.6, 0.85, 0.999)
 CURVE_SPREADS = (3.0, 0.7, 0.5, 0.2)  # how far the level, the slope, and their change for flagged records may stray
 BEND_SPREAD = 0.2
-NUMBER_BINS = 8
+NUMBER_QUANTILES = (0.02, 0.07, 0.17, 0.32, 0.5, 0.68, 0.83, 0.93, 0.98)  # finer in the tails, where traffic moves
 MOST_WORDS = 200
 MOST_TERMS = 3  # each costs time for every record
 LEAST_GAIN = 6.0  # in log-likelihood: chance alone gives a useless input this much about once in 2,000 times
@@ -92,7 +92,7 @@ def _candidates(clues: Clues, numeric: list[str], categorical: list[str]) -> Ite
     for column in (None, *numeric):
         values = clues.numbers(column)
         if (finite := np.isfinite(values)).any():
-            cuts = np.unique(np.quantile(values[finite], np.arange(1, NUMBER_BINS) / NUMBER_BINS))
+            cuts = np.unique(np.quantile(values[finite], NUMBER_QUANTILES))
             yield NumberTerm(column, cuts, np.zeros(len(cuts) + 2))
     for column in categorical:
         words = clues.records.words(column)

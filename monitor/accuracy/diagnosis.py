@@ -11,10 +11,11 @@ from monitor.accuracy.table import SEGMENT, Table, prefixed
 
 MOST_LOSERS = 3
 STANDS_OUT = 3.0  # standard errors by which a group must have lost more than its share
+CLEAR_CAUSE, LEAST_RIVAL = 2.0, 0.5  # standard errors; but a cause under half as large is no rival
 LEAST_PART = 0.1  # of the drop
 
 FIX_THE_FEED = "Most of it comes with unfit inputs: fix the feed, or harvest them if they are here to stay."
-HARVEST = "Most of it comes with a harder mix of inputs, and no answers changed: harvest more such records and retrain."
+HARVEST = "Most of it comes with a harder mix of inputs: harvest more such records and retrain."
 RELABEL = "Most of it comes with changed answers: relabel recent records and retrain."
 
 
@@ -38,22 +39,26 @@ def diagnose(
     )
     overall = float(metric.shortfall(served, lost))
     causes = {FIX_THE_FEED: overall - as_found, HARVEST: as_expected - usual, RELABEL: as_found - as_expected}
-    advice = max(causes, key=causes.__getitem__)
     strata, weights = labels["stratum"], labels["count"] * labels["weight"]
+    whole = float(weights @ metric.cases(strata, labels["loss"]))
     fixed, slopes = (line[strata] for line in metric.excess(metric.turn(usual)))
+    surprises = slopes * (labels["loss"] - baseline.expected[strata])
+    # Changed answers are measured with noise, and relabelling is dear, so they must be the clear cause.
+    noise = np.sqrt(np.abs(labels["count"]) @ (labels["weight"] * surprises) ** 2) / whole if whole > 0 else 0
+    rival = max(FIX_THE_FEED, HARVEST, key=causes.__getitem__)
+    outweighed = causes[rival] > max(causes[RELABEL] - CLEAR_CAUSE * noise, causes[RELABEL] * LEAST_RIVAL)
+    advice = rival if outweighed else RELABEL
     # In a harder mix the losers are simply the hard groups. Otherwise they are those that did worse than expected.
-    excess = (
-        fixed + slopes * labels["loss"] if advice == HARVEST else slopes * (labels["loss"] - baseline.expected[strata])
-    )
-    whole = weights @ metric.cases(strata, labels["loss"])
+    excess = fixed + slopes * labels["loss"] if advice == HARVEST else surprises
 
     def losers(groups: dict[str | None, Integers]) -> list[Loser]:
         found = [
             Loser(field, names.get(code, ""), float(part / whole))
             for field, codes in groups.items()
+            if whole > 0
             for code, part in _standing_out(codes, excess, weights)
         ]
-        return sorted(found, key=lambda loser: -loser.lost)[:MOST_LOSERS] if whole > 0 else []
+        return sorted(found, key=lambda loser: -loser.lost)[:MOST_LOSERS]
 
     return Diagnosis(
         metric=metric.name,

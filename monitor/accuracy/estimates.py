@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -25,6 +25,15 @@ UNANSWERED_DOUBT = 0.25  # the standard deviation of the loss of unanswered requ
 UNCHECKED_DOUBT = 0.5  # of the logarithm of the loss, where the reference had no labels to check the confidence by
 TRACE = 1e-9
 LEAST_CASES = 0.5  # a ratio with a smaller denominator is undefined
+
+
+class Deviates(NamedTuple):
+    """The randomness of each draw."""
+
+    places: Floats  # uniform: which state
+    within: Floats  # normal: where within it
+    shared: Floats  # normal, the same for all strata
+    separate: Floats  # normal, one for each stratum
 
 
 @dataclass(frozen=True)
@@ -83,36 +92,25 @@ class Pool:
         ]
 
     def fill(self, belief: Belief, stretch: Stretch, seed: int) -> None:
-        known = stretch.own[:, self.strata]
-        belief.served[self.strata] = known[SERVED]
-        if not self.errors and np.array_equal(known[LABELLED], known[SERVED]):
-            belief.lost[:, self.strata] = belief.draws[:, :, self.strata] = known[LOSS]
+        """Enter this part's strata in the belief."""
+        own = stretch.own[:, self.strata]
+        belief.served[self.strata] = own[SERVED]
+        if not self.errors and np.array_equal(own[LABELLED], own[SERVED]):
+            belief.lost[:, self.strata] = belief.draws[:, :, self.strata] = own[LOSS]
             return
         steps = pooling.group(stretch.sums[:, :, self.strata], stretch.clocks, stretch.target, self.families[0].worth)
-        pieces, labelled, unanswered = steps.sums[steps.target], steps.sums[:, LABELLED], _unanswered_share(steps)
-        own, unknown = pieces.sum(0), np.maximum(pieces[:, SERVED] - pieces[:, LABELLED], 0)
-        unlabelled = unknown.sum(0)
-        places, shared, separate = _draws(seed)
+        unlabelled, deviates = np.maximum(own[SERVED] - own[LABELLED], 0), _deviates(seed)
+        # Labels that lie within a run of errors tell of the rest of it.
+        runs = 1 + (self.part.burstiness - 1) * unlabelled.sum() / own[SERVED].sum()
+        unanswered = UNANSWERED_DOUBT * _unanswered_share(steps) * deviates.shared
         for index, family in enumerate(self.families):
-            row = LOSS + index
+            row, known = LOSS + index, STATE_WORTH / family.worth + own[LABELLED]
             # A bias is judged against the size that errors have now.
             unit = belief.lost[0, self.strata].sum() / (own[SERVED] @ self.expected) or 1 if row == ERROR else 1
-            chances = pooling.posterior(family, labelled, steps.sums[:, row] / unit, steps.gaps, steps.target)
-            totals, strength = np.cumsum(chances, 1), STATE_WORTH / family.worth
-            trimmed = np.diff(np.clip(totals, TRIMMED, 1 - TRIMMED), prepend=TRIMMED) / (1 - 2 * TRIMMED)
-            # What the state says of the unlabelled records, corrected by how far it misses the labelled ones.
-            weights = unit * (
-                (unknown + TRACE) / (unknown + TRACE).sum(0) - pieces[:, LABELLED] / (strength + own[LABELLED])
-            )
-            states = np.array([family.means[np.searchsorted(total, places)] for total in totals])
-            correction, least = own[row] / (strength + own[LABELLED]), -np.inf if row == ERROR else 0
-            central = np.maximum((weights * (trimmed @ family.means)).sum(0) + correction, least)
-            drawn = np.maximum(np.einsum("ps,pds->ds", weights, states) + correction, least)
-            # Labels that lie within a run of errors tell of the rest of it.
-            runs = 1 + (self.part.burstiness - 1) * unlabelled.sum() / own[SERVED].sum()
-            spread = np.sqrt(family.variance(drawn) * unlabelled * (runs + unlabelled / (strength + own[LABELLED])))
-            doubt = UNANSWERED_DOUBT * unanswered * shared * (unit * self.expected if row == ERROR else drawn)
-            draws = unlabelled * (drawn + doubt) + unit * spread * separate[:, self.strata]
+            central, drawn = _mean_losses(family, steps, row, unit, deviates)
+            drawn += unanswered * (unit * self.expected if row == ERROR else drawn)
+            spread = unit * np.sqrt(family.variance(drawn) * unlabelled * (runs + unlabelled / known))
+            draws = unlabelled * drawn + spread * deviates.separate[:, self.strata]
             belief.draws[index][:, self.strata] = own[row] + (draws if self.errors else np.clip(draws, 0, unlabelled))
             belief.lost[index, self.strata] = own[row] + unlabelled * central
             belief.noise[index] += unit**2 * own[SERVED] @ family.variance(central)
@@ -144,7 +142,7 @@ class Estimator:
 
     def expect(self, served: Floats, seed: int) -> Belief:
         """What these records would lose if nothing had changed since the reference, which is itself a sample."""
-        _, shared, separate = _draws(seed)
+        *_, shared, separate = _deviates(seed)
         lost, variances = served * self._means, served * self._variances
         if self.baseline.labels:
             draws = (
@@ -155,6 +153,27 @@ class Estimator:
         else:
             draws = lost[:, None] * np.exp(UNCHECKED_DOUBT * shared)
         return Belief(served, lost, draws if self.baseline.errors else np.clip(draws, 0, served), variances.sum(1))
+
+
+def _mean_losses(
+    family: damage.Family, steps: pooling.Steps, row: int, unit: float, deviates: Deviates
+) -> tuple[Floats, Floats]:
+    """Of the target's unlabelled records by stratum: the best guess, and draws.
+
+    It is what the state says of them, corrected by how far the state misses the labelled ones.
+    """
+    grid, pieces = family.grid, steps.sums[steps.target]
+    chances = pooling.posterior(family, steps.sums[:, LABELLED], steps.sums[:, row] / unit, steps.gaps, steps.target)
+    totals = np.cumsum(chances, 1)
+    trimmed = np.diff(np.clip(totals, TRIMMED, 1 - TRIMMED), prepend=TRIMMED) / (1 - 2 * TRIMMED)
+    states = np.array([np.searchsorted(total, deviates.places) for total in totals])
+    unlabelled = np.maximum(pieces[:, SERVED] - pieces[:, LABELLED], TRACE)
+    known = STATE_WORTH / family.worth + pieces[:, LABELLED].sum(0)
+    weights = unit * (unlabelled / unlabelled.sum(0) - pieces[:, LABELLED] / known)
+    central = (weights * (trimmed @ grid.means)).sum(0)
+    drawn = np.einsum("ps,pds->ds", weights, grid.means[states] + grid.blurs[states] * deviates.within)
+    correction, least = pieces[:, row].sum(0) / known, -np.inf if row == ERROR else 0
+    return np.maximum(central + correction, least), np.maximum(drawn + correction, least)
 
 
 def _unanswered_share(steps: pooling.Steps) -> float:
@@ -176,9 +195,8 @@ def _widen(plain: Estimate, draws: Floats) -> Estimate:
 
 
 @cache
-def _draws(seed: int) -> tuple[Floats, Floats, Floats]:
-    """Uniform places, one normal deviate for all strata, and one for each. They are the same every time."""
+def _deviates(seed: int) -> Deviates:
     random = np.random.default_rng(seed)
-    normal = random.standard_normal((DRAWS, STRATA + 1))
+    normal = random.standard_normal((DRAWS, STRATA + 2))
     whitened = np.linalg.qr(normal - normal.mean(0))[0] * math.sqrt(DRAWS)
-    return (random.permutation(DRAWS) + 0.5) / DRAWS, whitened[:, :1], whitened[:, 1:]
+    return Deviates((random.permutation(DRAWS) + 0.5) / DRAWS, *np.hsplit(whitened, [1, 2]))

@@ -4,7 +4,7 @@ import numpy as np
 
 from filters.arrays import Floats, Integers
 from monitor.accuracy import damage
-from monitor.accuracy.baseline import STRATA, AccuracyBaseline, ErrorShape
+from monitor.accuracy.baseline import FIT, STRATA, AccuracyBaseline, ErrorShape
 from monitor.accuracy.headline import METRICS, limits
 from monitor.accuracy.parts import Part, parts_of
 from monitor.accuracy.settings import AccuracySettings
@@ -15,7 +15,17 @@ CARELESS_LABELS, CARELESS_PART_OF_ERRORS = 0.003, 0.1
 REFERENCE_ERRORS = 0.7  # standard errors by which the reference is taken to have flattered the model
 DAMAGE_SIZES = np.array([0.6, 1.2, 2.4])  # in typical changes
 CLIPPED_ERRORS = 0.99  # the quantile of a regressor's errors beyond which one counts no more
+SURPRISING_RATE = 0.1  # an error where fewer than this were expected is a surprise
+SURPRISING_SIZE = 4.0  # as is one this many times the expected size
 BETS = np.array([0.08, 0.18, 0.35, 0.7, 1.5, 4.0])
+RUINOUS, RUINOUS_RECORDS = 0.6, 0.02  # a bet is not made if it can lose this much of its stake on so many records
+
+
+def surprising_losses(baseline: AccuracyBaseline) -> Floats:
+    """By stratum, the loss beyond which a label is a surprise, and may be a careless one."""
+    expected = baseline.expected
+    limits = SURPRISING_SIZE * expected if baseline.errors else np.where(expected < SURPRISING_RATE, 0, np.inf)
+    return np.where(FIT, limits, np.inf)
 
 
 class ConceptEvidence:
@@ -51,6 +61,11 @@ class DecayEvidence:
         ]
         self._fixed, self._slopes = np.reshape(lines, (-1, 2, STRATA)).transpose(1, 2, 0)
         self._usual = self._fixed + self._slopes * self._expected[:, None]
+        worst = (self._slopes * self._expected[:, None] - (baseline.shares * FIT) @ self._usual)[:, :, None] * BETS
+        safe = np.tensordot(baseline.shares * FIT, worst > RUINOUS, 1) < RUINOUS_RECORDS
+        self._metrics, bets = np.nonzero(safe | (BETS[0] == BETS))
+        self._bets = BETS[bets]
+        self.hypotheses = len(bets)
 
     def of(self, strata: Integers, losses: Floats, weights: Floats, mixes: Floats) -> Floats:
         """Where the counts of the traffic around a label are given, the label need speak only for its own surprise.
@@ -60,9 +75,9 @@ class DecayEvidence:
         surprise = self._slopes[strata] * ((losses - self._expected[strata]) * weights)[:, None]
         records = mixes.sum(1, keepdims=True)
         usual = np.where(records, mixes @ self._usual / np.maximum(records, 1), self._usual[strata] * weights[:, None])
-        returns = 1 + (surprise + usual)[:, :, None] * BETS
+        returns = 1 + (surprise + usual)[:, self._metrics] * self._bets
         log_ratios: Floats = np.log(np.clip(returns, *np.exp([LEAST_FROM_ONE_LABEL, MOST_FROM_ONE_LABEL])))
-        return log_ratios.reshape(len(strata), -1)
+        return log_ratios
 
 
 def _flipping_answers(part: Part, careless: float | None) -> tuple[Floats, Floats]:

@@ -31,6 +31,7 @@ def explain(
     limits: dict[Headline, float],
     names: dict[int, str],
 ) -> Explanation:
+    lines: list[tuple[Metric, Floats, Floats]]
     if kind == "concept_drift":
         labels = labels | {"count": labels["count"] * FIT[labels["stratum"]]}
         lines = [(metric, -metric.faults * baseline.expected, metric.faults) for metric in watched]

@@ -19,6 +19,7 @@ FLOODED = 0.03  # with this share of repeats, the mix of traffic is itself disto
 HEAVIEST = 4.0  # times the average weight
 SHORT_RUN = 100  # labels; a run shorter than this must stand out all the more to be taken for the onset
 LEAST_CASES = 20  # such as positives, for a recall to be worth quoting
+BURST_LENGTH, BURST_WORTH = 12, 1.5  # labels; the nth surprise among them counts for BURST_WORTH / n
 LONGEST_SPACING = 1_800.0  # seconds of the false-alarm budget that one label may spend
 ONE_SIDED = 0.95  # of labels equal the one before
 ONE_SIDED_CLASS = 0.8  # a commoner class would do that by itself
@@ -40,6 +41,12 @@ def relative_weights(chances: Floats) -> Floats:
     weights = 1 / np.where(chances > 0, chances, 1).astype(float)
     relative: Floats = weights / trailing_mean(weights, RECENT)
     return np.minimum(relative, HEAVIEST)
+
+
+def damping(surprises: Mask) -> Floats:
+    """Careless labels come in bursts, so surprises that follow closely on each other count for less."""
+    nearby = np.convolve(surprises, np.ones(BURST_LENGTH))[: len(surprises)]
+    return np.where(surprises, BURST_WORTH / np.maximum(nearby, BURST_WORTH), 1)
 
 
 def independence(sequences: Integers, burstiness: float) -> Floats:

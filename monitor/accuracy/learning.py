@@ -20,15 +20,15 @@ MOST_NUMBERED_CLASSES = 20  # with more distinct numbers than this, fractions me
 LEAST_ROWS_A_CLASS = 10  # and so do whole numbers that hardly repeat
 LEAST_AGREEMENT = 0.3  # or that seldom equal their label
 LEAST_LABELS = 20
+SIZE_QUANTILES = (np.arange(400) + 0.5) / 400
 GUESSED_ERROR_RATE = 0.2  # where nothing is known; the first few labels overrule it
-GUESSED_SHAPE = ErrorShape(np.ones(1), mean=0.0, square=2.0, size_variance=1.0, square_variance=8.0)
+GUESSED_SHAPE = ErrorShape(-np.log(SIZE_QUANTILES[::-1]), mean=0.0, square=2.0, size_variance=1.0, square_variance=8.0)
 MODEL_WORTH = 1_000  # labels in one stratum that count as much as the smooth model
 SMALLEST_ERROR = 1e-9  # stands in for the error of a regressor that makes none
 LEAST_VARIANCE = 0.1
 LEAST_RUNS, LONGEST_RUN = 30, 200
 SORTED_PIECES = 3  # a sorted file may be several sorted ones, joined
 BEYOND_DOUBT = 4.0  # standard errors
-SIZE_QUANTILES = 400
 CLUSTERING_ROUNDS = 20
 
 
@@ -183,7 +183,6 @@ def _shape(errors: Floats, weights: Floats) -> ErrorShape:
     if not errors.any():
         return GUESSED_SHAPE
     mean, size, square, fourth = np.average([errors, np.abs(errors), errors**2, errors**4], 1, weights).tolist()
-    places = (np.arange(SIZE_QUANTILES) + 0.5) / SIZE_QUANTILES
-    sizes = np.quantile(np.abs(errors), places, weights=weights, method="inverted_cdf")
+    sizes = np.quantile(np.abs(errors), SIZE_QUANTILES, weights=weights, method="inverted_cdf")
     variances = (max(variance, LEAST_VARIANCE) for variance in (square - size**2, fourth / square**2 - 1))
     return ErrorShape(sizes, mean, square, *variances)

@@ -86,10 +86,7 @@ class Reporter:
             provisional=open_window is not None and self._provisional(open_window),
             counts=replace(state.supply.counts),
             last_label_time=state.supply.last_time,
-            recent=replace(
-                measure(rows, self._scorer) if picture.basis != "one_sided" else Evaluation(),
-                new_classes=list(state.supply.new_classes),
-            ),
+            recent=self._recent(rows if picture.basis != "one_sided" else {}),
             diagnosis=self._diagnosis(main, picture, metrics, rows),
             suspicious=state.suspicious,
             second_opinions=list(state.supply.second_opinions),
@@ -177,6 +174,16 @@ class Reporter:
                 complete = sums[LABELLED] >= NEARLY_ALL * sums[SERVED]
                 factors[own] = np.where(complete, 1, np.maximum(sums[SERVED] / np.maximum(held, 1), 1))[strata[own]]
         return take(rows | {"weight": weights * factors, "fit": FIT[strata]}, np.isfinite(factors))
+
+    def _recent(self, rows: Table) -> Evaluation:
+        found = replace(measure(rows, self._scorer), new_classes=list(self._state.supply.new_classes))
+        if self._settings.outcomes.never_for:
+            # Whole predictions are missing from the rows, so all that is counted by true class would be wrong.
+            groups = (*found.classes, *found.fitness, *found.segments, *found.versions)
+            for metrics in (found.metrics, *(group.metrics for group in groups)):
+                for name in metrics.keys() - {"accuracy", "precision"}:
+                    del metrics[name]
+        return found
 
     def _diagnosis(self, main: str, picture: Picture, metrics: Metrics, rows: Table) -> Diagnosis | None:
         """Of the watched metric that has fallen most, if it has clearly fallen or an alarm is up."""

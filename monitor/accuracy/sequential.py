@@ -14,7 +14,7 @@ from filters.arrays import Floats
 
 LEAST_RETREAT = 7.0  # how far the log of the evidence must fall from its peak to resolve
 RETREAT_DISCOUNT = 4.0  # resolving may be wrong e^4 times as often as firing
-EACH_RETREAT = 3.0  # and so must that of each hypothesis which would fire alone, or part of the damage remains
+EACH_RETREAT, NEARLY_FIRING = 2.5, -3.0  # so must that of each hypothesis near firing, or some damage remains
 SUSPICIOUS, MOST_SUSPICION = 5.6, 12.0  # logs of the evidence, with a stake of 1 on each label
 
 
@@ -37,7 +37,7 @@ class Test(Struct):
                 peaks = np.maximum(np.maximum.accumulate(path), self.peaks)
                 needed = np.maximum(LEAST_RETREAT, -stakes[done:] - RETREAT_DISCOUNT)
                 turning = (peaks - path)[:, -1] >= needed
-                turning &= ((path < 0) | (peaks - path >= EACH_RETREAT)).all(1)
+                turning &= ((path < NEARLY_FIRING) | (peaks - path >= EACH_RETREAT)).all(1)
             else:
                 peaks, turning = path, path[:, -1] >= thresholds[done:]
             step = int(turning.argmax()) if turning.any() else len(path) - 1

@@ -5,8 +5,9 @@ from msgspec import Struct, field
 
 from filters.arrays import Floats
 from monitor.accuracy import votes
-from monitor.accuracy.baseline import FIT, AccuracyBaseline
+from monitor.accuracy.baseline import AccuracyBaseline
 from monitor.accuracy.classes import Classes
+from monitor.accuracy.evidence import surprising_losses
 from monitor.accuracy.report import LabelCounts
 from monitor.accuracy.table import Table, take
 
@@ -16,8 +17,6 @@ DELAY_MEMORY = 100_000  # labels
 LONG_PAUSE = 4  # times the longest so far
 MOST_NEW_CLASSES = 20
 MOST_SECOND_OPINIONS = 50
-SURPRISING_RATE = 0.05  # an error where fewer than this were expected is a surprise
-SURPRISING_SIZE = 6.0  # as is one this many times the expected size
 
 
 class Supply(Struct):
@@ -62,9 +61,8 @@ class Supply(Struct):
     def question(self, changes: Table, baseline: AccuracyBaseline) -> None:
         """A surprising first label is worth a second opinion, until another answer comes."""
         first = take(changes, changes["first"] & ~changes["silent"])
-        expected, wrong = baseline.expected[first["stratum"]], first["loss"] > 0
-        surprising = first["loss"] > SURPRISING_SIZE * expected if baseline.errors else expected < SURPRISING_RATE
-        waiting = self.second_opinions + first["sequence"][wrong & surprising & FIT[first["stratum"]]].tolist()
+        surprising = first["loss"] > surprising_losses(baseline)[first["stratum"]]
+        waiting = self.second_opinions + first["sequence"][surprising].tolist()
         self.second_opinions = waiting[-MOST_SECOND_OPINIONS:]
 
     def answered_again(self, sequences: set[int]) -> None:

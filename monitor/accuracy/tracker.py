@@ -219,7 +219,7 @@ class Tracker:
         for name in tally.sums:
             version, labels = self.state.versions.get(name), matured_labels(tally, name, due)
             if version and height(labels) and not version.retired and version.timeline.firsts[0] <= tally.last:
-                mixes = np.zeros((height(labels), STRATA))
+                mixes = np.tile(tally.sums[name][USED, SERVED], (height(labels), 1))
                 alarms += self._versions.watch(name).update(version.watch, name, labels, mixes, self._scorer)
         return [alarm for _, alarm in alarms]
 

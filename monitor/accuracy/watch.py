@@ -1,5 +1,7 @@
 """The two alarms of one model version. Only labels raise them, and only labels resolve them."""
 
+import math
+
 import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -7,7 +9,7 @@ from msgspec.structs import replace
 from filters.arrays import Floats, Mask
 from monitor.accuracy import journal
 from monitor.accuracy.baseline import AccuracyBaseline
-from monitor.accuracy.evidence import ConceptEvidence, DecayEvidence
+from monitor.accuracy.evidence import ConceptEvidence, DecayEvidence, surprising_losses
 from monitor.accuracy.explanation import explain
 from monitor.accuracy.headline import watched_metrics
 from monitor.accuracy.parts import parts_of
@@ -18,9 +20,9 @@ from monitor.accuracy.table import SEGMENT, Table, height, stack, take, trailing
 from monitor.alarms import BUDGET_SHARES, YEAR, Alarm, Kind
 
 KINDS: tuple[Kind, ...] = ("concept_drift", "accuracy_decay")
-# At 0 the budget is a guaranteed bound. The null of concept drift leaves so much room that it then spends a tenth
-# of its share; benchmarks/intervals.py measures what it spends here.
-THRESHOLDS: dict[Kind, float] = {"concept_drift": -1.3, "accuracy_decay": 0.0}
+# At 0 the budget is a bound. The evidence for concept drift moves in large steps and overshoots its threshold, which
+# makes false alarms at least twice as rare as that; benchmarks/intervals.py counts them.
+THRESHOLDS: dict[Kind, float] = {"concept_drift": -math.log(2), "accuracy_decay": 0.0}
 CORROBORATION = 5.0  # once concept drift is proven, decay is a question of size and needs this much less log-evidence
 REVIEW_EVERY = 500  # labels between two looks at the causes of an alarm that is up
 
@@ -51,7 +53,10 @@ class Watch:
         self.baseline, self.watched = baseline, watched_metrics(baseline, settings)
         self.decay = DecayEvidence(baseline, settings)
         self.concept = ConceptEvidence(baseline, settings) if trusted and baseline.labels else None
-        self.subjects = [*self.decay.limits, f"{len(parts_of(baseline, settings, trusted))} parts"]
+        self.subjects = [
+            *self.decay.limits,
+            f"{len(parts_of(baseline, settings, trusted))} parts, {self.decay.hypotheses} bets",
+        ]
         self._budget = false_alarms_per_year / YEAR
 
     def can_tell(self, kind: Kind) -> bool:
@@ -77,6 +82,8 @@ class Watch:
             if self.concept and kind == "concept_drift":
                 log_ratios = self.concept.of(strata, losses)
                 state.suspicion.hear(log_ratios * np.clip(counts, -1, 1))
+                surprises = labels["first"] & (labels["loss"] > surprising_losses(self.baseline)[labels["stratum"]])
+                log_ratios *= journal.damping(surprises & ~labels["repeat"])[start:, None]
             else:
                 steady = trailing_mean(labels["repeat"], journal.RECENT)[start:, None] < journal.FLOODED
                 log_ratios = self.decay.of(strata, losses, labels["weight"][start:], mixes * steady)
