@@ -59,10 +59,8 @@ def rate(folder: Folder, case: str, records: pl.DataFrame, suffix: str = "jsonl"
         name = folder.save(records[:size], f"records.{suffix}")
         costs.append(run(folder.path, command, name, "--json", *["--state", "state"] * (command == "replay")))
     per_second = (records.height - SHORT_RUN) / (costs[1].cpu_seconds - costs[0].cpu_seconds)
-    print(
-        f"{command:7}{case:34}{records.height:>10,} records {per_second:>9,.0f} a CPU-second {costs[1].megabytes:5.0f} MB",
-        flush=True,
-    )
+    figures = f"{records.height:>10,} records {per_second:>9,.0f} a CPU-second {costs[1].megabytes:5.0f} MB"
+    print(f"{command:7}{case:34}{figures}", flush=True)
 
 
 def nested(records: pl.DataFrame) -> pl.DataFrame:
@@ -119,9 +117,8 @@ def over_http(path: Path, count: int) -> None:
         for route in ("check", "records"):
             answers = (daemon.post(f"/v1/{route}", [message]).raise_for_status() for message in messages[:2_000])
             waits = [answer.elapsed.total_seconds() * 1_000 for answer in answers]
-            print(
-                f"POST /v1/{route}, one record: median {median(waits):.1f} ms, 99th percentile {quantiles(waits, n=100)[-1]:.1f} ms"
-            )
+            worst = quantiles(waits, n=100)[-1]
+            print(f"POST /v1/{route}, one record: median {median(waits):.1f} ms, 99th percentile {worst:.1f} ms")
         for batch in (100, 1_000, 10_000):
             some, started = messages[: 200 * batch], time.monotonic()
             for start in range(0, len(some), batch):
