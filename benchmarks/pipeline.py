@@ -9,6 +9,7 @@ import argparse
 import shutil
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median, quantiles
 from tempfile import TemporaryDirectory
@@ -23,7 +24,7 @@ from tests.support.folder import Folder
 from tests.support.loans import as_messages
 
 USUAL_FIELDS, REFERENCE_ROWS, SHORT_RUN = 20, 10_000, 1_000
-PER_DAY = 1_000_000
+PER_DAY, CLIENTS = 1_000_000, 16
 WORDS = pl.Series(["north", "south", "east", "west", "centre", "abroad"])
 
 
@@ -54,12 +55,12 @@ def set_up(path: Path, fields: int, change: Callable[[pl.DataFrame], pl.DataFram
 
 def rate(folder: Folder, case: str, records: pl.DataFrame, suffix: str = "jsonl", command: str = "replay") -> None:
     costs = []
-    for size in (SHORT_RUN, records.height):
+    for size in (SHORT_RUN, SHORT_RUN, records.height):  # the first run fills the caches
         shutil.rmtree(folder.path / "state", ignore_errors=True)
         name = folder.save(records[:size], f"records.{suffix}")
         costs.append(run(folder.path, command, name, "--json", *["--state", "state"] * (command == "replay")))
-    per_second = (records.height - SHORT_RUN) / (costs[1].cpu_seconds - costs[0].cpu_seconds)
-    figures = f"{records.height:>10,} records {per_second:>9,.0f} a CPU-second {costs[1].megabytes:5.0f} MB"
+    per_second = (records.height - SHORT_RUN) / (costs[2].cpu_seconds - costs[1].cpu_seconds)
+    figures = f"{records.height:>10,} records {per_second:>9,.0f} a CPU-second {costs[2].megabytes:5.0f} MB"
     print(f"{command:7}{case:34}{figures}", flush=True)
 
 
@@ -119,6 +120,13 @@ def over_http(path: Path, count: int) -> None:
             waits = [answer.elapsed.total_seconds() * 1_000 for answer in answers]
             worst = quantiles(waits, n=100)[-1]
             print(f"POST /v1/{route}, one record: median {median(waits):.1f} ms, 99th percentile {worst:.1f} ms")
+        started = time.monotonic()
+        with ThreadPoolExecutor(CLIENTS) as clients:
+            list(
+                clients.map(lambda message: daemon.post("/v1/records", [message]).raise_for_status(), messages[:5_000])
+            )
+        per_second = 5_000 / (time.monotonic() - started)
+        print(f"POST /v1/records, one record a request from {CLIENTS} clients: {per_second:,.0f} a second")
         for batch in (100, 1_000, 10_000):
             some, started = messages[: 200 * batch], time.monotonic()
             for start in range(0, len(some), batch):

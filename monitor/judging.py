@@ -8,7 +8,7 @@ from monitor.events import Event, RaisedAlarm
 from monitor.service import Service, Watched
 from monitor.store.database import UNAVAILABLE, cause_of
 
-PAUSE_SECONDS = 0.2  # between rounds, so that work gathers into steps of a useful size
+PAUSE_SECONDS = 0.2  # between rounds, for each model, so that work gathers into steps of a useful size
 IDLE_SECONDS = 1.0  # other replicas and commands bring work too, and wake nobody
 TURN_SECONDS = 1.0  # for one model, before the next has its turn
 REPORT_SECONDS = 10
@@ -31,7 +31,7 @@ class Judging:
             self.round()
             if not self._is_behind:
                 service.has_work.wait(IDLE_SECONDS)
-            service.stopping.wait(PAUSE_SECONDS)
+            service.stopping.wait(min(PAUSE_SECONDS * len(service.models), IDLE_SECONDS))
 
     def finish(self) -> None:
         """Judge what the sources left, and publish it."""

@@ -1,5 +1,6 @@
 """The `driftgate` command, and its exit codes."""
 
+import gc
 import io
 import logging
 import os
@@ -30,6 +31,7 @@ from monitor.cli import (
 from monitor.cli.options import CONFIG_VARIABLE
 
 BAD_INPUT, FAILURE = 2, 3
+OBJECTS_BETWEEN_COLLECTIONS = 200_000  # a batch makes many objects and no cycles, so looking for cycles is waste
 
 
 def _group(help_text: str) -> typer.Typer:
@@ -109,6 +111,7 @@ def main() -> None:
     # Batches are small, so pools of threads cost more processor time than they save.
     for pool in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(pool, "1")
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a record may hold characters that the terminal's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s", level=logging.WARNING)

@@ -11,10 +11,12 @@ from monitor.report import Overview
 from monitor.service import Service, Watched
 from monitor.spelling import status_events, verdict_events
 from monitor.web.bodies import as_messages, read_body
+from monitor.web.gathering import Gathering
 
 
 def routes(service: Service) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["records"])
+    gatherings = {name: Gathering(watched.take_posted) for name, watched in service.models.items()}
 
     async def answer(request: Request, model: str | None, work: Callable[[Watched, Messages], object]) -> Response:
         watched, body = service.watched(model), await read_body(request)
@@ -23,8 +25,9 @@ def routes(service: Service) -> APIRouter:
     @router.post("/records")
     async def post_records(request: Request, model: str | None = None) -> Response:
         """JSON lines, one object or an array. A 2xx answer means that all are stored, the unfit ones in their log."""
-        _require_room(service, service.watched(model))
-        return await answer(request, model, _take_records)
+        _require_room(service, watched := service.watched(model))
+        fit = await gatherings[watched.model.name].take(as_messages(await read_body(request), request))
+        return _json({"records": len(fit), "fit": int(fit.sum()), "unfit": int((~fit).sum())})
 
     @router.post("/labels")
     async def post_labels(request: Request, model: str | None = None) -> Response:
@@ -51,11 +54,6 @@ def _require_room(service: Service, watched: Watched) -> None:
         raise HTTPException(
             503, "The store is unavailable or behind. Nothing was stored; try again.", {"Retry-After": "5"}
         )
-
-
-def _take_records(watched: Watched, messages: Messages) -> object:
-    fit = watched.take_posted(messages).verdicts.fit
-    return {"records": len(fit), "fit": int(fit.sum()), "unfit": int((~fit).sum())}
 
 
 def _take_labels(watched: Watched, messages: Messages) -> object:

@@ -1,6 +1,7 @@
 """The daemon over HTTP."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -57,6 +58,20 @@ def test_bodies_may_be_lines_an_object_or_an_array(folder):
         ]
         assert [answer.status_code for answer in refusals] == [400, 400, 400, 413, 413]
         assert daemon.summary()["records"] == 6
+
+
+def test_requests_at_the_same_time_each_get_their_own_counts(folder):
+    def post(number):
+        return daemon.http.post(
+            "/v1/records", json=[GOOD] * (number % 3 + 1) + [GOOD | {"age": -1}] * (number % 2)
+        ).json()
+
+    with RunningDaemon(folder.path) as daemon, ThreadPoolExecutor(12) as clients:
+        answers = list(clients.map(post, range(120)))
+        assert [(answer["fit"], answer["unfit"]) for answer in answers] == [
+            (number % 3 + 1, number % 2) for number in range(120)
+        ]
+        assert daemon.summary()["records"] == 300
 
 
 def test_kserve_events_come_over_http(folder):
