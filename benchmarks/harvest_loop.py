@@ -30,7 +30,7 @@ class Project:
         self.folder = folder
 
     def save(self, rows: pl.DataFrame, name: str) -> str:
-        rows.drop("new").write_parquet(self.folder / f"{name}.parquet")
+        rows.drop("new", strict=False).write_parquet(self.folder / f"{name}.parquet")
         return f"{name}.parquet"
 
     def run(self, *words: str) -> str:
@@ -76,14 +76,11 @@ def loop(project: Project, path: Path, new_share: float, seed: int) -> tuple[flo
     harvested = traffic.filter(pl.col("id").is_in([int(candidate["id"]) for candidate in candidates]))
     refused_before = project.refused(first.serve(test.filter("new")))
 
-    larger = pl.concat([truth, harvested])
-    second = Classifier(larger)
+    project.run("harvest", "import", project.save(harvested.select("id", "label"), "answers"), "--state", "state")
+    project.run("truth", "export", "larger.parquet", "--merge", "truth.parquet", "--state", "state")
+    second = Classifier(pl.read_parquet(project.folder / "larger.parquet"))
     project.run(
-        "baseline",
-        "add",
-        project.save(second.serve(reference), "reference"),
-        "--ground-truth",
-        project.save(larger, "truth"),
+        "baseline", "add", project.save(second.serve(reference), "reference"), "--ground-truth", "larger.parquet"
     )
     refused_after = project.refused(second.serve(test.filter("new")))
 

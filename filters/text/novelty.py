@@ -9,7 +9,7 @@ import numpy as np
 from filters.arrays import Floats
 from filters.media import novelty_limit
 
-REFUSED_SHARE = 0.007  # of held-out reference texts; live traffic is seldom quite as familiar
+REFUSED_SHARE = 0.008  # of held-out reference texts; live traffic is seldom quite as familiar
 LEAST_SPREAD = 0.03  # of a measure; a reference that hardly varies must not make every wobble look huge
 LEAST_COVERAGE = 0.75  # a measure is used if this share of the reference has it
 SUREST = 0.999

@@ -213,3 +213,11 @@ def test_a_ground_truth_without_the_field_is_an_error():
 def test_words_are_found_in_any_script():
     assert split_words("Don't pay 20 EUR, don't!") == ["don't", "pay", "eur"]
     assert split_words("退款 refund मेरा खाता") == ["退", "款", "refund", "मेरा", "खाता"]
+
+
+def test_replay_is_quiet_until_users_ask_about_something_new(empty_folder):
+    empty_folder.run("init", empty_folder.save(questions(1_000, 26)), "--text", "text", "--text-method", "lexical")
+    usual, changed = questions(3_000, 27), questions(1_000, 28, first=3_000, shares=(0.32, 0.24, 0.16, 0.08, 0.2))
+    alarms = empty_folder.replay(pl.concat([usual, changed]).drop("label")).of_type("alarm")
+    assert {alarm["kind"] for alarm in alarms} == {"data_drift", "unfit_rate"}
+    assert all(alarm["record"] > usual.height and alarm["fields"] == ["text"] for alarm in alarms)
