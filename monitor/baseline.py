@@ -4,14 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from xxhash import xxh3_64_hexdigest
 
-from filters.archive import pack
 from filters.baseline_file import FORMAT, read_baseline
 from filters.model import GateModel
 from monitor.accuracy.baseline import AccuracyBaseline
 from monitor.drift.baseline import DriftBaseline
-from monitor.sources.tabular.writing import replacing
 
 FOLDER = "baselines"
 
@@ -26,15 +23,6 @@ class Baseline(msgspec.Struct, kw_only=True):
     gate: GateModel
     drift: DriftBaseline
     accuracy: AccuracyBaseline
-
-
-def save(baseline: Baseline, folder: Path, model: str) -> str:
-    """Returns the file's path below the folder. It is named by its content, so no baseline overwrites another."""
-    data = pack(baseline)
-    name = f"{FOLDER}/{model}-{xxh3_64_hexdigest(data)[:12]}.msgpack"
-    with replacing(folder / name) as file:
-        file.write(data)
-    return name
 
 
 def load(file: Path) -> Baseline:

@@ -86,9 +86,9 @@ def init(
     from filters.image.settings import ImageSettings
     from filters.settings import Columns
     from filters.text.settings import TextSettings
-    from monitor import baseline, settings_file
+    from monitor import settings_file
     from monitor.cli.output import progress_bar
-    from monitor.setup.learning import Lesson, learn
+    from monitor.setup.learning import Lesson, learn, save_baseline
     from monitor.setup.reference import Chances, read_reference
     from monitor.setup.roles import USUAL_NAMES, complete_roles, named_columns, require_columns, version_of
 
@@ -132,7 +132,7 @@ def init(
         segments=segment,
         messages=chances.settings,
         version=version or version_of(records, columns) or FIRST_VERSION,
-        baseline=baseline.save(learned.baseline, config.parent, model),
+        baseline=save_baseline(learned.baseline, config.parent, model),
         assumptions=learned.assumptions,
     )
     _report(

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from filters.records import Records
-from monitor import baseline, settings_file
+from monitor import settings_file
 from monitor.demo.assistant import Assistant
 from monitor.demo.deliveries import Deliveries
 from monitor.demo.loans import Loans
 from monitor.demo.story import CALM, Business
-from monitor.setup.learning import Lesson, learn
+from monitor.setup.learning import Lesson, learn, save_baseline
 
 REFERENCE_RECORDS = 4_000
 
@@ -44,7 +44,7 @@ def set_up(businesses: Sequence[Business], config: Path, with_topics: bool) -> N
             segments=[],
             messages={},
             version="v1",
-            baseline=baseline.save(learned.baseline, config.parent, business.name),
+            baseline=save_baseline(learned.baseline, config.parent, business.name),
             assumptions=learned.assumptions,
         )
         topics = {"topic": topic(business.name, "records"), "labels_topic": topic(business.name, "labels")}

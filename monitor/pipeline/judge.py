@@ -11,7 +11,7 @@ from monitor.events import Event, RaisedAlarm
 from monitor.pipeline import joining
 from monitor.pipeline.hearing import Hearing
 from monitor.pipeline.model import Model
-from monitor.store import blocks, erasing, judgements, kept, labels, ledger, streams, unfit
+from monitor.store import blocks, erasing, judgements, kept, labels, ledger, streams, tasks, unfit
 from monitor.store.database import Store
 from monitor.store.scope import Scope
 
@@ -76,6 +76,7 @@ class Judge:
             kept.expire_samples(scope, retention.samples)
             kept.expire_novel(scope, retention.samples)
             kept.expire_requests(scope, retention.samples)
+            tasks.expire(scope, retention.samples)
             judgements.expire(scope, retention.history, retention.samples)
             joining.give_up(scope, hearing.state.join, retention.unmatched_labels)
 

@@ -16,7 +16,7 @@ from monitor import baseline, settings_file
 from monitor.config import ModelSettings, Project
 from monitor.drift.learning import adopt as adopt_traffic
 from monitor.pipeline.versions import Trace
-from monitor.setup.learning import Lesson, learn
+from monitor.setup.learning import Lesson, learn, save_baseline
 from monitor.setup.merging import Rules, differences, merged, rules_of, widened
 from monitor.setup.roles import require_columns, version_of
 from monitor.sources.tabular.writing import replacing
@@ -68,7 +68,7 @@ def retrain(
     learned.baseline.proposed = proposed
 
     others = {name: file for name, file in settings.baselines.items() if name != version}
-    _apply(project, model, others | {version: baseline.save(learned.baseline, project.folder, model)}, after)
+    _apply(project, model, others | {version: save_baseline(learned.baseline, project.folder, model)}, after)
     facts = [("records", f"{earlier.records:,}", f"{len(reference):,}")]
     facts += [
         (name, f"{earlier.accuracy.metrics[name].value:.4g}", f"{now.value:.4g}")
@@ -89,7 +89,7 @@ def adopt(project: Project, model: str, store: Store, version: str, since: float
     learned = baseline.load(project.folder / settings.baselines[version])
     codes = np.concatenate([trace.codes for trace in traces])[inside]
     learned.drift, notes = adopt_traffic(learned.drift, codes, clock[inside] if traces[-1].timed else None)
-    file = baseline.save(learned, project.folder, model)
+    file = save_baseline(learned, project.folder, model)
     _apply(project, model, settings.baselines | {version: file}, rules_of(settings.assumptions))
     return Change(version, notes, [])
 

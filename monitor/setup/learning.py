@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from xxhash import xxh3_64_hexdigest
 
+from filters.archive import pack
 from filters.arrays import Floats
 from filters.assumptions import Assumptions
 from filters.errors import InputError
@@ -15,10 +17,11 @@ from filters.records import Records
 from filters.settings import Columns
 from monitor.accuracy.learning import infer_task, learn_accuracy
 from monitor.accuracy.settings import Task
-from monitor.baseline import Baseline
+from monitor.baseline import FOLDER, Baseline
 from monitor.drift.learning import learn_drift
 from monitor.pipeline.model import fingerprints
 from monitor.setup.merging import rules_of
+from monitor.sources.tabular.writing import replacing
 
 FEWEST_RECORDS = 10
 NOVEL_QUANTILE = 0.8
@@ -91,6 +94,15 @@ def learn(lesson: Lesson) -> Learned:
         accuracy=accuracy,
     )
     return Learned(task, assumptions, baseline, [*gate.notes, *drift_notes, *accuracy_notes])
+
+
+def save_baseline(baseline: Baseline, folder: Path, model: str) -> str:
+    """Returns the file's path below the folder. It is named by its content, so no baseline overwrites another."""
+    data = pack(baseline)
+    name = f"{FOLDER}/{model}-{xxh3_64_hexdigest(data)[:12]}.msgpack"
+    with replacing(folder / name) as file:
+        file.write(data)
+    return name
 
 
 def _weights(lesson: Lesson) -> Floats | None:
