@@ -89,6 +89,7 @@ def pages(http: httpx.Client, unfit: int) -> dict[str, str]:
         "  its oldest hours": f"/unfit?until={early}",
         "  by time and a rare reason": f"/unfit?field=country&since={early}&until={middle}",
         "  by id": f"/unfit?search=r{CALM + 1}",
+        "  by id and a reason": f"/unfit?search=r{CALM + 1}&field=age",
         "  a step of a fruitless search": "/unfit?search=nowhere",
         "a record": links(http.get("/unfit").text, "/records")[0],
         "harvest": "/harvest",

@@ -14,8 +14,8 @@ from monitor.store.kept import KEPT, Kept
 from monitor.store.scope import Scope
 from monitor.store.unfit import Search
 
-SEARCH_SECONDS = 0.08
-FIRST_CHUNK, LARGEST_CHUNK = 50, 5_000  # entries read at once; the first is small, as records may be large
+SEARCH_SECONDS = 0.06
+FIRST_CHUNK, LARGEST_CHUNK = 50, 2_000  # entries read at once; the first is small, as records may be large
 
 Shelf = Literal["unfit", "sample", "novel", "request", "harvested"]
 

@@ -129,14 +129,13 @@ alarms = _queue("alarms", *_columns(stored_at=Double, data=LargeBinary))
 
 traces = _queue("traces", *_columns(baseline=Text, clock=Double, stored_at=Double, data=LargeBinary))
 
-# Written for people, under the lock on the stream `labelling`. Retention deletes none of it.
+# Written for people, under the lock on the stream `labelling`. Retention deletes none of their answers.
 
 examples = _queue(
     "examples",
     *_columns(source=Text, key=BigInteger, fingerprint=BigInteger, novelty=Double, repeats=BigInteger),
-    *_columns(id=Text, time=Double, version=Text, content=LargeBinary),
     *_columns(outcome=Text, label=Text, labeller=Text, method=Text, decided_at=Double),
-    *_columns(entered_in=Integer, left_in=Integer),
+    *_columns(entered_in=Integer, left_in=Integer, id=Text, time=Double, version=Text, content=LargeBinary),
     Index("examples_by_key", "model", "key"),
     Index("examples_by_fingerprint", "model", "fingerprint", "left_in"),
     Index("examples_by_source", "model", "source", "left_in", "number"),

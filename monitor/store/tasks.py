@@ -44,7 +44,7 @@ _FIELDS = [field.name for field in fields(Task)]
 
 
 def add(scope: Scope, purpose: Purpose, key: int) -> int:
-    return int(scope.insert(tasks, purpose=purpose, key=key, holder=FREE, leased_until=0, done=False))
+    return int(scope.insert(tasks, purpose=purpose, key=key, holder=FREE, leased_until=scope.now, done=False))
 
 
 def change(scope: Scope, number: int, **values: Any) -> None:
@@ -53,6 +53,11 @@ def change(scope: Scope, number: int, **values: Any) -> None:
 
 def remove(scope: Scope, number: int) -> None:
     scope.delete(tasks, tasks.c.number == number)
+
+
+def expire(scope: Scope, kept_seconds: float) -> None:
+    """Only tasks that nobody has answered, such as second opinions that found no second person."""
+    scope.delete(tasks, _IS_OPEN, tasks.c.leased_until < scope.now - kept_seconds)
 
 
 def numbered(scope: Scope, number: int) -> Task | None:
@@ -81,7 +86,7 @@ def free_for(scope: Scope, labeller: str) -> Task | None:
     answered = scope.select(labels, "serial").where(
         labels.c.sequence == requests.c.sequence, labels.c.labeller == labeller
     )
-    query = _tasks(scope).where(_IS_OPEN, tasks.c.leased_until < scope.now, tasks.c.purpose.in_(SAMPLED))
+    query = _tasks(scope).where(_IS_OPEN, tasks.c.leased_until <= scope.now, tasks.c.purpose.in_(SAMPLED))
     query = query.where(request.where(~answered.exists()).exists(), ~_met(scope, tasks.c.key, labeller))
     return _first(scope, query.order_by(tasks.c.number))
 

@@ -51,7 +51,9 @@ def keys(scope: Scope, search: Search, limit: int, *, past: int | None, newest_f
     for query, key in _key_queries(scope, search):
         if past is not None:
             query = query.where(key < past if newest_first else key > past)
-        found.update(scope.connection.scalars(query.order_by(key.desc() if newest_first else key).limit(limit)))
+        # To get its order from the key's index, SQLite would read the whole log instead of looking an id up.
+        order = key if search.id is None else key + 0
+        found.update(scope.connection.scalars(query.order_by(order.desc() if newest_first else order).limit(limit)))
     return sorted(found, reverse=newest_first)[:limit]
 
 

@@ -59,7 +59,7 @@ def searchable(bench: Bench) -> list[str]:
     """The inputs that a rule can read, texts first."""
     assumptions = bench.model.settings.assumptions
     others = [name for name in bench.inputs if name not in assumptions.of_type("image")]
-    return list(dict.fromkeys([*assumptions.of_type("text"), *others]))
+    return list(dict.fromkeys([*assumptions.of_type("text"), *assumptions.categorical, *others]))
 
 
 def _texts(bench: Bench, pool: Sequence[Novel], field: str | None) -> pl.Series:

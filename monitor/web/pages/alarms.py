@@ -15,7 +15,7 @@ from monitor.store.unfit import Search
 from monitor.truth.labelling.review import review_some
 from monitor.web.pages.drift import distribution
 from monitor.web.pages.episodes import Episode, latest_episodes
-from monitor.web.pages.showing import Shown, leading_inputs, show
+from monitor.web.pages.showing import Shown, leading_inputs, show, show_unfit
 from monitor.web.pages.visit import PageNumber, Visit, page_router
 
 ALARMS_A_PAGE = 50
@@ -55,8 +55,9 @@ def alarm(visit: Visit, which: str, page: PageNumber = 1) -> Response:
         names = leading_inputs(visit, episode.causes.fields)
         version = episode.fired.version if episode.fired.version in visit.model.baselines else None
         sample, is_of_stretch = _sample(scope, episode, stretch, version, page)
-        refused = _of(version, browsing.search_unfit(scope, Search(*stretch), "", OTHERS_READ).entries)[:OTHERS_SHOWN]
-        novel = _of(version, kept.most_novel(scope, stretch, OTHERS_READ))[:OTHERS_SHOWN]
+        read = OTHERS_READ if len(visit.overview.report.versions) > 1 else OTHERS_SHOWN
+        refused = _of(version, browsing.search_unfit(scope, Search(*stretch), "", read).entries)[:OTHERS_SHOWN]
+        novel = _of(version, kept.most_novel(scope, stretch, read))[:OTHERS_SHOWN]
         mistakes = _mistakes(visit, scope, _of(version, examples.sampled_between(scope, *stretch, OTHERS_READ)), names)
     watched = visit.overview.report.versions.get(episode.fired.version)
     drifts = {field.field: field for field in watched.drift.fields} if watched and watched.drift else {}
@@ -71,7 +72,7 @@ def alarm(visit: Visit, which: str, page: PageNumber = 1) -> Response:
         is_of_stretch=is_of_stretch,
         page=page,
         has_more=len(sample) > SAMPLES_A_PAGE,
-        refused=refused,
+        refused=show_unfit(visit, refused),
         novel=show(visit, "novel", novel, names),
         mistakes=mistakes,
     )

@@ -51,6 +51,11 @@ def show(visit: Visit, shelf: Shelf, stored: Sequence[Stored], names: Sequence[s
     return shown
 
 
+def show_unfit(visit: Visit, entries: Sequence[Stored]) -> list[Shown]:
+    """A reason quotes a number or a category, so only an image or a text is shown beside it."""
+    return show(visit, "unfit", entries, visit.model.settings.assumptions.of_type("image", "text")[:1])
+
+
 def values_of(visit: Visit, fields: dict[str, object], image_path: str) -> list[Value]:
     rules, values = visit.model.settings.assumptions.fields, []
     for name, raw in fields.items():

@@ -11,6 +11,7 @@ from monitor.store import browsing
 from monitor.store import unfit as log
 from monitor.store.browsing import Place
 from monitor.store.unfit import Search
+from monitor.web.pages.showing import show_unfit
 from monitor.web.pages.visit import Key, Visit, Words, page_router
 
 ENTRIES_A_PAGE = 50
@@ -40,6 +41,7 @@ def unfit(
     return visit.page(
         "unfit.html",
         found=found,
+        entries=show_unfit(visit, found.entries),
         filters={"search": search, "assumption": assumption, "field": field, "since": since, "until": until},
         is_first=past is None,
         is_full=len(found.entries) == ENTRIES_A_PAGE,
