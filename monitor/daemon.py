@@ -1,5 +1,6 @@
 """The daemon: its threads, and how they start and stop."""
 
+import gc
 import logging
 import signal
 import socket
@@ -18,6 +19,7 @@ from monitor.store.database import UNAVAILABLE, Store, cause_of
 from monitor.web.app import make_app
 
 TICK_SECONDS = 1.0
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 GRACE_SECONDS = 10  # for requests and batches that are under way
 
 log = logging.getLogger(__name__)
@@ -35,6 +37,9 @@ class Daemon:
         """Until SIGTERM or SIGINT."""
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda *_: self.service.stopping.set())
+        # A batch is many small objects that make no cycles. Python would search them, and all it has loaded, for some.
+        gc.freeze()
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         with self.running():
             while not self.service.stopping.wait(TICK_SECONDS):
                 self._reload_if_changed()

@@ -5,6 +5,7 @@ import signal
 import time
 
 import polars as pl
+import sqlalchemy as sql
 
 from tests.faults.storm import IMPATIENT_DATABASE, Storm
 from tests.support.daemon import wait_until
@@ -71,3 +72,23 @@ def test_replicas_wait_for_a_lagging_partition_and_raise_an_alarm_once(deploy, k
         handled = [replica.metric("driftgate_records_total") for replica in (one, two)]
         assert sum(handled) == 9_000
         assert min(handled) > 0
+
+
+def test_a_replica_that_freezes_inside_a_transaction_loses_its_locks_and_its_batch(deploy, kafka, postgres):
+    deployment, topic = deploy(postgres.new_database() + IMPATIENT_DATABASE), kafka.create()
+    waits_for_a_lock = sql.text("SELECT count(*) FROM pg_locks WHERE NOT granted")
+    with deployment.daemon("--topic", topic) as frozen:
+        wait_until(lambda: frozen.answers("/readyz"))
+        with deployment.store.writing("default") as scope:
+            scope.connection.execute(sql.text("SET idle_in_transaction_session_timeout = 0; LOCK TABLE unfit_reasons"))
+            kafka.send(topic, messages(1_000))
+            wait_until(lambda: scope.value(waits_for_a_lock))
+            frozen.process.send_signal(signal.SIGSTOP)
+        with deployment.daemon("--topic", topic) as other:
+            deployment.wait_for(1_000)
+            frozen.process.send_signal(signal.SIGCONT)
+            assert other.stop() == 0
+        kafka.send(topic, messages(500, first=1_000))
+        deployment.wait_for(1_500)
+        assert frozen.metric("driftgate_records_total") == 500
+    assert deployment.impossible_ages() == impossible_ids(1_500)

@@ -1,0 +1,66 @@
+"""When something else is slow or away, the reader waits and drops nothing. The daemon runs in this process."""
+
+import time
+from contextlib import contextmanager
+
+from monitor.config import Project
+from monitor.daemon import Daemon
+from monitor.formats.decoded import NotNowError
+from monitor.service import Watched
+from monitor.sources.kafka.reader import BEAT_SECONDS
+from monitor.store import judgements
+from tests.support.daemon import wait_until
+from tests.support.loans import as_messages, traffic
+from tests.support.streaming import messages
+
+
+@contextmanager
+def running(deployment):
+    deployment.folder.edit(lambda file: file.update(listen="127.0.0.1:0"), model=None)
+    daemon = Daemon(lambda: Project.load(deployment.folder.config), deployment.state)
+    with daemon.running():
+        yield daemon.service
+
+
+def test_reading_pauses_while_the_judge_is_behind_and_the_lag_shows(deploy, kafka, postgres, monkeypatch):
+    monkeypatch.setattr("monitor.service.MOST_BACKLOG", 500)
+    deployment, topic = deploy(postgres.new_database()), kafka.create()
+    deployment.configure(topic=topic)
+    with running(deployment) as service:
+        wait_until(lambda: not service.troubles and deployment.overview().report.judged_at)
+        with deployment.store.writing("default") as scope:
+            judgements.lock(scope, wait=True)
+            kafka.send(topic, messages(1_000))
+            wait_until(lambda: service.models["default"].is_congested)
+            time.sleep(BEAT_SECONDS)  # for the batch that was under way
+            kafka.send(topic, messages(2_000, first=1_000))
+            wait_until(lambda: deployment.overview().streams[0].lag >= 2_000)
+            time.sleep(BEAT_SECONDS)
+            assert deployment.total() <= 1_000
+        deployment.wait_for(3_000)
+
+
+def test_messages_wait_for_a_schema_registry_that_is_away(deploy, kafka, monkeypatch):
+    def away(*_):
+        raise NotNowError("the registry is away")
+
+    deployment, topic = deploy(), kafka.create()
+    deployment.configure(topic=topic)
+    kafka.send(topic, messages(100))
+    monkeypatch.setattr(Watched, "screen", away)
+    with running(deployment) as service:
+        wait_until(lambda: service.models["default"].errors["kafka"] >= 2)
+        assert (service.troubles, deployment.total()) == ({"kafka/default": "the registry is away"}, 0)
+        monkeypatch.undo()
+        deployment.wait_for(100)
+        assert not service.troubles
+
+
+def test_inputs_wait_for_their_predictions_from_another_topic(deploy, kafka):
+    deployment, inputs, predictions, records = deploy(), kafka.create(2), kafka.create(3), traffic(600)
+    deployment.configure(topic=inputs, predictions_topic=predictions, messages={"separate_events": True})
+    kafka.send(inputs, as_messages(records.drop("prediction", "confidence")))
+    with running(deployment):
+        kafka.send(predictions, as_messages(records.select("id", "prediction", "confidence")))
+        deployment.wait_for(600)
+    assert deployment.total("unfit") < 20
