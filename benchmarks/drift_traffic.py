@@ -27,7 +27,7 @@ PRODUCTS = pl.Series([f"p{number}" for number in range(2_000)])
 
 @dataclass
 class Traffic:
-    """Correlated fields of six kinds: bell-shaped, skewed with gaps, whole, few values, mostly zero, and many values."""
+    """Correlated fields of six kinds: bell-shaped, skewed with gaps, whole, few values, mostly zero, many values."""
 
     fields: int = 6
     per_day: float = 10_000

@@ -1,6 +1,6 @@
 """Does drift detection keep its budget of false alarms, and does it name the field that changed?
 
-    python -m benchmarks.false_alarms [--years 20] [--only records|counts|naming]
+    python -m benchmarks.false_alarms [--years 5] [--only records|counts|naming]
 
 Every simulated year has a reference of its own, because an unlucky reference is one of the ways to err.
 """
@@ -155,7 +155,7 @@ def names_the_field(trial: int) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--years", type=int, default=20)
+    parser.add_argument("--years", type=int, default=5, help="for each case")
     parser.add_argument("--only", choices=["records", "counts", "naming"])
     arguments = parser.parse_args()
     years, drift, unfit = arguments.years, BUDGET_SHARES["data_drift"], BUDGET_SHARES["unfit_rate"]

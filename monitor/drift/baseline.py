@@ -10,6 +10,7 @@ from monitor.drift.bins import FIRST_PLAIN, MISSING, UNSEEN, Codes, NumberBins, 
 from monitor.drift.normal import Normal, Sample
 
 FIT, UNFIT = FIRST_PLAIN, UNSEEN  # the verdicts are a category with one usual value
+SURPRISE, NOVELTY = "surprise", "novelty"  # the measures of how strange a record is, as the filters name them
 UNREADABLE = "readable"  # the assumption that an unreadable message breaks
 
 
@@ -20,6 +21,11 @@ class Channel(Struct):
     field: str | None  # the one to blame
     is_signal: bool
     bins: NumberBins | WordBins
+
+    @property
+    def measure(self) -> str:
+        """What a signal measures: "length" for "length of query". Nothing for a field itself."""
+        return self.name.removesuffix(self.field or "").removesuffix(" of ").removesuffix(" in ")
 
 
 class Encoder(Struct):

@@ -24,6 +24,7 @@ COMMON_SHARE = 0.0125  # a number that holds this share of the rows gets a bin t
 ROUNDING = 1e-6  # numbers this near, relatively, are one: the reference may be float32 and the traffic text
 SIGNAL_ROUNDING = 1e-3
 SIGNAL_QUANTILES = (0.03, 0.1, 0.25, 0.5, 0.7, 0.83, 0.91, 0.96, 0.985, 0.995)  # trouble shows at the high end
+LOW_SIGNAL_BINS = 3
 
 MOST_VALUES = 200
 MOST_POOLS = 16

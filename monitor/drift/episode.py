@@ -111,7 +111,6 @@ class Reviewer:
     def review(self, episode: Episode, history: list[Tally]) -> News | None:
         """Look at the records since the last review. Reviews come at doubling intervals after each change."""
         latest, whole = (Comparison(self.normal, since(history, start)) for start in (episode.reviewed, episode.start))
-        has_just_settled = episode.reviewed - episode.opened < SETTLED <= whole.tally.end - episode.opened
         runs = max(self.normal.dispersion[-1, lead.statistic] for lead in episode.leads)
         episode.reviewed = whole.tally.end
         episode.due = whole.tally.end + max(min(whole.tally.size, int(LONGEST_REVIEW * runs)), SHORTEST_REVIEW)
@@ -129,9 +128,9 @@ class Reviewer:
         if whole.tally.end - episode.opened < SETTLED:
             return None
         large = [move for move in sure if abs(latest.effects[move]) >= FOLLOWER_EFFECT * self.min_effect]
-        has_followers = not episode.known.keys() >= set(map(self.normal.layout.topic, large))
+        has_more = not episode.known.keys() >= set(map(self.normal.layout.topic, large))
         moves = self._note_moves(episode, latest, episode.leads)
-        return News("followed", latest, moves, []) if has_just_settled and has_followers else None
+        return News("followed", latest, moves, []) if has_more else None
 
     def _ease(self, episode: Episode, latest: Comparison, sure: list[int], ended: list[int]) -> News | None:
         """Some leads have ended. If none is left and something else has surely moved, that takes over."""
@@ -140,7 +139,7 @@ class Reviewer:
         if not episode.leads:
             return News("resolved", latest, [], ended)
         moves = self._note_moves(episode, latest, episode.leads)
-        ended = [statistic for statistic in ended if layout.channels[statistic] not in episode.channels]
+        ended = [statistic for statistic in ended if layout.topic(statistic) not in map(layout.topic, moves)]
         for statistic in ended:
             episode.known.pop(layout.topic(statistic), None)
         return News("eased", latest, moves, ended) if ended else None

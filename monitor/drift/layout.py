@@ -57,7 +57,7 @@ class Layout(Struct, dict=True):
         return statistic < self.bins and bool(self.codes[statistic] < FIRST_PLAIN)
 
     def topic(self, statistic: int) -> int:
-        """Statistics with one topic tell much the same story: all of a channel's, but for missing and invalid values."""
+        """Statistics with one topic tell much the same story: a channel's, but for missing and invalid values."""
         is_apart = statistic < self.bins and self.codes[statistic] < UNSEEN
         return statistic if is_apart else self.bins + int(self.channels[statistic])
 
@@ -98,19 +98,19 @@ class Layout(Struct, dict=True):
 
 
 def _score(shares: Floats, ordered: bool) -> Floats:
-    """Location is the normal score of the rank. Categories rank from common to rare, and have no spread."""
+    """Location is the normal score of the rank, and spread is its size. Categories have neither."""
     scores, plain = np.zeros((2, len(shares))), shares[FIRST_PLAIN:]
-    if len(plain) < 3:  # the bins' own tests say all that there is to say
+    if not ordered or len(plain) < 3:  # the bins' own tests say all that there is to say
         return scores
     location = _normal_scores(plain)
-    spread = np.abs(location) * ordered
-    if ordered and plain.max() > DOMINANT_SHARE:  # mostly zeros, say: watch where the rest lies instead
+    spread = np.abs(location)
+    if plain.max() > DOMINANT_SHARE:  # mostly zeros, say: watch where the rest lies instead
         in_rest = plain < plain.max()
         spread = _normal_scores(plain * in_rest) * in_rest
     both = np.stack([location, spread])
     scores[:, FIRST_PLAIN:] = both - np.average(both, axis=1, weights=plain)[:, None]
     scores[:, TOO_LOW] = scores[:, FIRST_PLAIN]
-    scores[:, TOO_HIGH if ordered else UNSEEN] = scores[:, -1]
+    scores[:, TOO_HIGH] = scores[:, -1]
     return scores
 
 

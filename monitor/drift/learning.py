@@ -20,6 +20,7 @@ SMALLEST_VISIBLE = 7  # standard errors of the reference
 TIMED_SHARE = 0.9  # of the rows, for the reference to count as having times
 NOTABLE_RUNS = 2
 MOST_NAMED = 5
+NOTHING = Channel("nothing", None, True, NumberBins.learn(np.empty(0)))  # stands in where there is no channel
 ADOPT = "once live traffic looks right, `driftgate baseline adopt` makes it the normal."
 
 
@@ -40,7 +41,7 @@ def learn_drift(
         bins, held_out[len(channels)] = WordBins.learn(reference.words(name))
         channels.append(Channel(name, name, False, bins))
     channels += [Channel(signal.name, signal.field, True, _signal_bins(signal)) for signal in verdicts.signals]
-    encoder = Encoder(channels, list(reference.columns))
+    encoder = Encoder(channels or [NOTHING], list(reference.columns))
     codes = encoder.encode(reference, verdicts)
     for column, fresh in held_out.items():
         codes[:, column] = fresh
@@ -105,6 +106,8 @@ def _thin(rows: Integers, width: int) -> Integers:
 
 
 def _notes(channels: list[Channel], normal: Normal) -> list[str]:
+    if channels[0].name == NOTHING.name and channels[0].is_signal:
+        return ["No field can be watched for drift, so only the share of unfit records is."]
     layout, notes = normal.layout, []
     fields = {place: channel.name for place, channel in enumerate(channels) if not channel.is_signal}
     filled = layout.totals(~normal.unseen * (layout.codes != MISSING) * 1.0)

@@ -78,7 +78,8 @@ class Lookout:
     def health(self) -> Health:
         if self.state.episode:
             return "firing"
-        return "ok" if self.state.seen - self.state.calm_since >= FEWEST_REPORTED else "short_of_data"
+        has_records = self.state.seen - self.state.calm_since >= FEWEST_REPORTED
+        return "ok" if has_records and self.plan.priorities.any() else "short_of_data"
 
     def recent(self) -> Comparison | None:
         """The latest traffic beside the normal, none of it from before the last change. None if there is too little."""
@@ -145,7 +146,13 @@ class Lookout:
         cusums, test = self._cusums, int(self.state.evidence.argmax())
         statistic, direction = int(cusums.tests.statistics[test]), int(np.sign(cusums.slopes[test]))
         history = [tally for tally in self.state.history if tally.start >= earliest]
-        return Change(statistic, direction, find_onset(cusums.normal, history, statistic, direction))
+        onset = find_onset(cusums.normal, history, statistic, direction)
+        if Comparison(cusums.normal, since(history, onset)).effects[statistic] * direction >= self.plan.min_effect:
+            return Change(statistic, direction, onset)
+        # A lean too small to matter has helped chance over the threshold.
+        self.state.evidence[cusums.tests.statistics == statistic] = 0
+        self._peak = float(self.state.evidence.max())
+        return None
 
     def _first_faults(self, counts: Floats) -> Change | None:
         """A field that was never missing, and now is so two or three times in close succession.
@@ -199,5 +206,9 @@ class Lookout:
         is_odd = (normal.average < ODD_SHARE) & (layout.codes < FIRST_PLAIN) & (priorities[0, : layout.bins] > 0)
         urgent = self._new_faults[: 0 if state.episode else None]
         self._cutter = Cutter(
-            layout.bins + SLOTS + LOSS_LEVELS, plan.block, np.flatnonzero(is_odd), normal.average @ is_odd, urgent
+            layout.bins + SLOTS + LOSS_LEVELS,
+            plan.block,
+            np.flatnonzero(is_odd),
+            float(normal.average @ is_odd),
+            urgent,
         )

@@ -18,6 +18,7 @@ MOST_TRUSTED_ROWS = 20_000  # traffic is never exactly like the reference, howev
 BRIEF = 600  # seconds; what lasts longer in the reference is a matter of time, not of records
 BURST_LENGTH = 16  # records
 CONSTANT_PURITY = 0.98  # the chance that two records agree, in a channel that counts as constant
+RHYTHM_DOUBT = 0.25  # of a rhythm's variance, by which changed traffic may depart from it
 CURVE_SECONDS = 4 * HOUR  # runs up to this long blur a rhythm's curves
 
 
@@ -130,7 +131,10 @@ class Normal(Struct, dict=True):
         ratios = (counts + PSEUDO_COUNT) / (records * self.expected(hours))
         shares = self.layout.normalise(self.shares * ratios).astype(np.float32)
         moved = replace(self, shares=shares, unseen=counts == 0).with_bursts(self.burst)
-        moved.error = sum(moved.noise(int(records))) + self.error * (1 - 1 / self.leverage)
+        layout, rhythm_error = self.layout, self.error * (1 - 1 / self.leverage)
+        swing = layout.sums(self.shares, self.scores).var(axis=0) / layout.variances(self.average, self.scores)
+        rhythm_error[: len(swing)] += RHYTHM_DOUBT * swing
+        moved.error = sum(moved.noise(int(records))) + rhythm_error
         return moved
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from filters.arrays import Floats, Integers
 from monitor.drift.bins import FIRST_PLAIN, UNSEEN, Codes
-from monitor.drift.layout import LOCATION, SPREAD, Layout
+from monitor.drift.layout import LOCATION, MIX, SPREAD, Layout
 
 GROWTH = 4  # of each window length over the one before
 FEWEST_WINDOWS, MOST_WINDOWS = 6, 512
@@ -47,7 +47,9 @@ def learn_runs(
     dispersion = _believed(np.array(ratios), np.array(freedom), layout)
     if dispersion is None:
         return independent
-    dispersion = np.maximum.accumulate(np.vstack([independent[1], _spread_to_bins(layout, dispersion)]))
+    dispersion = np.maximum.accumulate(
+        np.vstack([independent[1], _spread_to_bins(layout, dispersion, average, scores)])
+    )
     # What still grows at the longest window is taken to grow once more.
     beyond = dispersion[-1] * np.minimum(dispersion[-1] / dispersion[-2], GROWTH)
     return np.array([*lengths, lengths[-1] * GROWTH], float), np.vstack([dispersion, beyond])
@@ -74,18 +76,23 @@ def _believed(ratios: Floats, freedom: Floats, layout: Layout) -> Floats | None:
     raised = 1 + np.maximum(ratios * (1 + 3 * np.sqrt(scatter)) - 1, 0) * np.expm1(doubt) / doubt
     believed = np.where(excess > HINT, raised, 1)
     # Where most channels wander, one that seems not to has probably been lucky.
-    locations, scores = believed[:, layout.kinds == LOCATION], np.isin(layout.kinds, [LOCATION, SPREAD])
+    locations = np.where(layout.ordered, believed[:, layout.kinds == LOCATION], believed[:, layout.kinds == MIX])
+    scores = np.isin(layout.kinds, [LOCATION, SPREAD]) & layout.ordered[layout.channels]
     possible = ratios * (1 + np.sqrt(scatter) * UNLUCKY) ** 3
     usual = np.median(locations, axis=1, keepdims=True)
-    return np.maximum(believed, np.minimum(possible, usual) * scores)
+    np.maximum(believed, np.minimum(possible, usual) * scores, out=believed)
+    return believed
 
 
-def _spread_to_bins(layout: Layout, dispersion: Floats) -> Floats:
-    """No statistic is steadier than its channel's bins on average, and what lies beyond them is as restless as any."""
-    location, spread, pooled = np.split(dispersion[:, layout.bins :], 3, axis=1)
+def _spread_to_bins(layout: Layout, dispersion: Floats, shares: Floats, scores: Floats) -> Floats:
+    """A bin has too few rows to show all of its own runs, so it shares in those of its channel."""
+    *of_scores, pooled = np.split(dispersion[:, layout.bins :], MIX, axis=1)
+    by_bin = np.array(of_scores)[..., layout.owners]
+    correlations = np.minimum(shares * scores**2 / (1 - shares), 1)  # squared, of each bin with each score
+    is_beyond = (layout.codes >= UNSEEN) & (layout.codes < FIRST_PLAIN)
+    implied = np.where(is_beyond, by_bin.max(axis=0), 1 + ((by_bin - 1) * correlations[:, None]).sum(axis=0))
     raised = np.maximum(dispersion, pooled[:, layout.channels])
-    beyond = np.flatnonzero((layout.codes >= UNSEEN) & (layout.codes < FIRST_PLAIN))
-    raised[:, beyond] = np.maximum(raised[:, beyond], np.maximum(location, spread)[:, layout.owners[beyond]])
+    raised[:, : layout.bins] = np.maximum(raised[:, : layout.bins], implied)
     faults = np.flatnonzero(layout.codes < UNSEEN)  # values go missing for reasons of their own
     raised[:, faults] = dispersion[:, faults]
     return raised

@@ -5,8 +5,18 @@ from datetime import UTC, datetime
 import numpy as np
 
 from filters.arrays import Integers, Mask
-from monitor.drift.baseline import UNFIT, Channel
-from monitor.drift.bins import FIRST_PLAIN, INVALID, MISSING, TOO_HIGH, TOO_LOW, UNSEEN, NumberBins, spell
+from monitor.drift.baseline import NOVELTY, SURPRISE, UNFIT, Channel
+from monitor.drift.bins import (
+    FIRST_PLAIN,
+    INVALID,
+    LOW_SIGNAL_BINS,
+    MISSING,
+    TOO_HIGH,
+    TOO_LOW,
+    UNSEEN,
+    NumberBins,
+    spell,
+)
 from monitor.drift.comparison import Comparison
 from monitor.drift.episode import News
 from monitor.drift.history import Tally
@@ -18,7 +28,6 @@ LOSS_CHANGE = 0.1  # of the baseline's error
 LOSS_ERRORS = 2  # standard errors
 LOSS_DOUBT = 0.25  # a standard error above which nothing is said of a steady loss
 HOURLY_GAP = 0.02  # between a share at these hours and on average, for the difference to need a word
-SURPRISE, NOVELTY = "surprise of ", "novelty"  # as the filters name their signals
 FAULTS = {MISSING: "missing", INVALID: "values that are no finite number", UNSEEN: "unseen values"}
 
 
@@ -32,8 +41,7 @@ def tell_drift(news: News, channels: list[Channel], loss: float | None, scope: s
     if news.state == "changed":
         opening, began = "A further change. " * news.is_further, _began(comparison.tally)
     else:
-        ended = ", ".join(name for name in _ended(news, channels) if name not in moves)
-        eased = f"Back to normal: {ended}. Still changed: " if ended else "Part of the change is over. Still changed: "
+        eased = f"Back to normal: {_ended(news, channels)}. Still changed: "
         opening, began = eased if news.state == "eased" else "More fields have moved. ", ""
     where = "" if scope == ALL_TRAFFIC else f"Where {scope}: "
     outlook = _outlook(comparison, news.moves[0], channels[owners[news.moves[0]]], loss)
@@ -42,7 +50,7 @@ def tell_drift(news: News, channels: list[Channel], loss: float | None, scope: s
 
 def tell_end(news: News, channels: list[Channel], scope: str, still_changed: list[str]) -> str:
     where = "" if scope == ALL_TRAFFIC else f" where {scope}"
-    subjects = ", ".join(_ended(news, channels))
+    subjects = _ended(news, channels)
     ended = f"Back to normal{where} in the last {news.comparison.tally.size:,} records: {subjects}."
     others = "; ".join(each if each == ALL_TRAFFIC else f"where {each}" for each in still_changed)
     return f"{ended} Still changed: {others}." if others else ended
@@ -52,9 +60,10 @@ def tell_unfit(news: News, causes: list[tuple[str, float]]) -> str:
     comparison = news.comparison
     if news.state == "resolved":
         return f"The share of unfit records is back to normal: {percent(comparison.observed[UNFIT])}."
+    opening = "A further rise. " * news.is_further
     shares = ", ".join(f"{cause} ({percent(share)} of them)" for cause, share in causes[:MOST_TOLD])
     return (
-        f"{'A further rise. ' * news.is_further}Unfit records {_moved(comparison, np.arange(len(comparison.observed)) == UNFIT)}"
+        f"{opening}Unfit records {_moved(comparison, np.arange(len(comparison.observed)) == UNFIT)}"
         f"{f', because of {shares}' if shares else ''}. {_began(comparison.tally)}"
         "The measured accuracy does not hold for them; `driftgate unfit` lists them with their reasons."
     )
@@ -96,14 +105,13 @@ def _subject(channel: Channel) -> str:
     return channel.field or "the fields together"
 
 
-def _measure(channel: Channel) -> str:
-    """What a signal measures, without the name of its field. Nothing for a field itself."""
-    return channel.name.removesuffix(channel.field or "").removesuffix(" of ").removesuffix(" in ")
-
-
-def _ended(news: News, channels: list[Channel]) -> list[str]:
-    owners = news.comparison.normal.layout.channels[news.ended]
-    return list(dict.fromkeys(_subject(channels[owner]) for owner in owners))
+def _ended(news: News, channels: list[Channel]) -> str:
+    layout, subjects = news.comparison.normal.layout, []
+    for statistic in news.ended:
+        channel, is_gap = channels[layout.channels[statistic]], statistic in layout.starts + MISSING
+        aspect = "missing values" if is_gap else channel.measure
+        subjects.append(f"{_subject(channel)} ({aspect})" if aspect else _subject(channel))
+    return ", ".join(dict.fromkeys(subjects))
 
 
 def _moved(comparison: Comparison, bins: Mask) -> str:
@@ -119,9 +127,11 @@ def _bin(channel: Channel, code: int, codes: Integers) -> tuple[str, Mask]:
         return FAULTS[code], codes == code
     if not isinstance(bins, NumberBins):
         name = label if code >= FIRST_PLAIN + len(bins.values) else f"'{label}'"
-        return f"{'records in' if not channel.field else _measure(channel)} {name}".lstrip(), codes == code
+        return f"{channel.measure} {name}".lstrip() if channel.field else f"records in {label}", codes == code
     if channel.is_signal:
-        return _range(channel, (codes >= code)[FIRST_PLAIN:]), codes >= code
+        is_high = code - FIRST_PLAIN >= LOW_SIGNAL_BINS
+        within = codes >= code if is_high else (codes <= code) & (codes >= FIRST_PLAIN)
+        return _range(channel, within[FIRST_PLAIN:]), within
     if code in (TOO_LOW, TOO_HIGH):
         return f"values {label}, beyond all of the reference,", codes == code
     return f"values from {label}" if " to " in label else f"the value {label}", codes == code
@@ -130,12 +140,13 @@ def _bin(channel: Channel, code: int, codes: Integers) -> tuple[str, Mask]:
 def _range(channel: Channel, within: Mask) -> str:
     """A name for a set of plain bins."""
     bins = channel.bins
-    if not isinstance(bins, NumberBins):
-        return f"records with a rarer {_measure(channel)}" if channel.is_signal else "the rarer values"
-    if channel.is_signal and channel.name.startswith(SURPRISE):
+    assert isinstance(bins, NumberBins)
+    if channel.measure == SURPRISE:
         return "values that go poorly with the other fields"
+    if channel.is_signal and within[0] and within[-1]:
+        return f"records extreme in {channel.measure}"
     if channel.is_signal:
-        return f"records with a high {_measure(channel)}"
+        return f"records {'high' if within[-1] else 'low' if within[0] else 'middling'} in {channel.measure}"
     inside, outside = np.flatnonzero(within), np.flatnonzero(~within)
     if inside[-1] - inside[0] >= len(inside):
         if within[0] and within[-1]:
@@ -160,9 +171,9 @@ def _outlook(comparison: Comparison, statistic: int, channel: Channel, loss: flo
             f"Check the source of {channel.name}; if it is right, retrain."
         )
     untested = "Accuracy is at risk, as the model was tested on few such records."
-    if has_risen and channel.name.startswith(SURPRISE):
+    if has_risen and channel.measure == SURPRISE:
         return f"{untested} Check where {channel.field} comes from, and how it is joined to the rest."
-    if has_risen and channel.is_signal and _measure(channel) == NOVELTY:
+    if has_risen and channel.measure == NOVELTY:
         return f"{untested} `driftgate harvest` shows what is new."
     adopt = "If the change is expected, `driftgate baseline adopt` makes it the normal."
     if not loss or (relative := comparison.tally.relative_loss()) is None:
