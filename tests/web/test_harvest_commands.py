@@ -133,7 +133,14 @@ def test_a_closed_version_never_changes(new_topics, state):
 
 def test_merging_keeps_the_users_rows_and_can_be_repeated(new_topics):
     site = new_topics()
-    own = pl.DataFrame({"note": ["007", "1.50"], "text": ["17.0", DRONES[1].title()], "label": ["01", "weather"]})
+    own = pl.DataFrame(
+        {
+            "note": ["TRUE", "01/02/2024"],
+            "text": ["17.0", DRONES[1].title()],
+            "label": ["01", "weather"],
+            "added": ["03/04/2024", "05/06/2024"],
+        }
+    )
     site.folder.save(own, "own.csv")
     site.run("harvest", "label", "--id", "n0", "--id", "n1", "--as", "drones")
     assert (
@@ -143,8 +150,8 @@ def test_merging_keeps_the_users_rows_and_can_be_repeated(new_topics):
     site.run("harvest", "label", "--id", "n0", "--as", "flying")
     site.run("truth", "export", "own.csv", "--merge", "own.csv")
     with (site.folder.path / "own.csv").open(encoding="utf-8-sig") as file:
-        rows = [(row["note"], row["text"], row["label"]) for row in csv.DictReader(file)]
-    assert rows == [*own.rows(), ("", DRONES[0], "flying")]
+        rows = [(row["note"], row["text"], row["label"], row["added"]) for row in csv.DictReader(file)]
+    assert rows == [*own.rows(), ("", DRONES[0], "flying", "")]
 
 
 def test_rules_label_only_what_they_match_and_are_marked(new_topics):

@@ -154,3 +154,22 @@ def test_several_models_are_listed_and_kept_apart(open_site):
         assert person.get("/drift").url.path == "/"
         record = links(person.read("/unfit", model="default"), "/records")[0]
         assert person.get(record.replace("model=default", "model=other")).status_code == 404
+
+
+def test_old_groups_give_way_to_new_ones_and_a_colleagues_decision_is_not_overwritten(new_topics, state):
+    site = new_topics(state)
+    first, second = site.person("first"), site.person("second")
+    assert "parcel" not in first.grouped()
+    site.send(unseen([f"which parcel locker is {how}" for how in ("open", "near", "free", "big")], "locker"))
+    site.ahead = DAY
+    assert "parcel" in first.grouped()
+
+    keys = re.findall(r'name="key" value="(-?\d+)"', first.read("/harvest/matching", pattern="LOCKER"))
+    second.post("/harvest", data={"key": keys[0], "answer": "theirs"})
+    page = first.post("/harvest", data={"key": keys, "answer": "lockers", "method": "pattern"}).text
+    assert "3 records entered version 1 of the ground truth. 1 record could not be found" in page
+    assert "which parcel" not in page
+    assert [(row["label"], row["truth_method"]) for row in site.truth()] == [
+        ("theirs", "person"),
+        *[("lockers", "pattern")] * 3,
+    ]

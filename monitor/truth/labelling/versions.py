@@ -1,6 +1,7 @@
 """A version of the ground truth as a table for retraining, alone or after the user's own examples."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -66,8 +67,8 @@ def as_table(bench: Bench, chosen: Sequence[Example]) -> pl.DataFrame:
 def merge(bench: Bench, table: pl.DataFrame, path: Path, reading: ReadOptions) -> Merged:
     """The file's own rows stay as they are. Rows of an earlier export are replaced, so that corrections arrive."""
     label, assumptions = _label_column(bench), bench.model.settings.assumptions
-    as_written = [name for name in table.columns if name not in assumptions.numeric]
-    theirs = read_table(path, reading.expecting(table.columns, text=as_written))
+    numeric = [*assumptions.numeric, *[label] * (bench.model.settings.task == "regression")]
+    theirs = _read_as_written(path, reading.expecting(table.columns), numeric)
     needed = [*assumptions.of_type("number", "integer", "category", "text", "image"), label]
     if missing := [name for name in needed if name not in theirs.columns]:
         raise InputError(f"{path} lacks {', '.join(missing)}. It has: {', '.join(theirs.columns[:20])}.")
@@ -85,6 +86,12 @@ def merge(bench: Bench, table: pl.DataFrame, path: Path, reading: ReadOptions) -
     fresh = pl.DataFrame([_like(column, theirs.schema.get(column.name)) for column in fresh])
     whole = pl.concat([theirs, fresh], how="diagonal_relaxed")
     return Merged(whole, theirs.height, agreed.count(True), agreed.count(False))
+
+
+def _read_as_written(path: Path, reading: ReadOptions, numeric: Sequence[str]) -> pl.DataFrame:
+    """Only the numbers that the model reads are respelt. The first reading is for the columns' names alone."""
+    names = read_table(path, replace(reading, decimal="point", dates="day-first")).columns
+    return read_table(path, reading.expecting(text=[name for name in names if name not in numeric]))
 
 
 def _like(column: pl.Series, kind: pl.DataType | None) -> pl.Series:

@@ -7,7 +7,7 @@ from monitor.store import kept
 from monitor.truth.labelling.bench import Bench
 from monitor.truth.labelling.grouping import Grouping, last_grouping, pool_state, regroup
 
-FRESH_SECONDS = 60  # a changed pool is grouped again at most this often, and only while somebody looks
+FRESH_SECONDS = 30  # a changed pool is grouped again at most this often, and only while somebody looks
 RETRY_SECONDS = 10
 
 log = logging.getLogger(__name__)
@@ -18,14 +18,15 @@ class Groupings:
         self._working = threading.Lock()  # one at a time, so that the pipeline keeps its share of the processor
         self._failed_at: dict[str, float] = {}
 
-    def latest(self, bench: Bench) -> tuple[Grouping | None, dict[int, int]]:
-        """The groups, or None until there are some to show; and how often each undecided record has come."""
+    def latest(self, bench: Bench, oldest_seconds: float) -> tuple[Grouping | None, dict[int, int]]:
+        """The groups, or None until there are some that are recent enough; and each undecided record's repeats."""
         with bench.reading() as scope:
             grouping, repeats, now = last_grouping(scope, "pages"), kept.novel_repeats(scope), scope.now
         if not repeats:
             return Grouping(now, "", [], []), repeats
         if grouping is None or grouping.pool != pool_state(bench, repeats):
-            if grouping and repeats.keys().isdisjoint(grouping.candidates):
+            is_used_up = grouping and grouping.candidates and repeats.keys().isdisjoint(grouping.candidates)
+            if grouping and (is_used_up or now - grouping.made_at > oldest_seconds):
                 grouping = None
             is_due = grouping is None or now - grouping.made_at > FRESH_SECONDS
             may_try = now - self._failed_at.get(bench.model.name, 0) > RETRY_SECONDS

@@ -1,5 +1,7 @@
 """The harvest: groups of unseen records, labelled here or in a spreadsheet."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
 from shutil import make_archive
 from tempfile import TemporaryDirectory
@@ -28,6 +30,7 @@ GROUPS_A_PAGE = 12
 EXAMPLES_SHOWN = 3
 MOST_LISTED = 300  # records that are labelled together; the rest come next time
 SHEET_ROWS = 200
+OLDEST_LISTED_SECONDS = 120  # older groups of a pool that has changed are worth the wait for new ones
 NONE_CHOSEN = "Tick at least one record."
 
 router = page_router()
@@ -35,7 +38,7 @@ router = page_router()
 
 @router.get("/harvest")
 def groups(visit: Visit, page: PageNumber = 1) -> Response:
-    return _groups_page(visit, page)
+    return _groups_page(visit, page, oldest_seconds=OLDEST_LISTED_SECONDS)
 
 
 @router.get("/harvest/group/{key}")
@@ -105,9 +108,9 @@ def upload_sheet(visit: Visit, body: Annotated[bytes, Depends(read_body)], name:
             return JSONResponse({"detail": str(error).replace(f"{scratch}/", "")}, 400)
 
 
-def latest_grouping(visit: Visit) -> tuple[Grouping | None, dict[int, int]]:
+def latest_grouping(visit: Visit, oldest_seconds: float = math.inf) -> tuple[Grouping | None, dict[int, int]]:
     groupings: Groupings = visit.request.app.state.groupings
-    grouping, undecided = groupings.latest(visit.bench)
+    grouping, undecided = groupings.latest(visit.bench, oldest_seconds)
     if grouping is None and groupings.has_failed(visit.bench):
         raise HTTPException(500, "The pool could not be grouped. The daemon's log says why.")
     return grouping, undecided
@@ -127,8 +130,10 @@ def _one_of(kind: Any, given: str, otherwise: str) -> Any:
     return given if given in get_args(kind) else otherwise
 
 
-def _groups_page(visit: Visit, page: int = 1, notice: str = "", undoable: list[int] | None = None) -> Response:
-    grouping, undecided = latest_grouping(visit)
+def _groups_page(
+    visit: Visit, page: int = 1, notice: str = "", undoable: Sequence[int] = (), oldest_seconds: float = math.inf
+) -> Response:
+    grouping, undecided = latest_grouping(visit, oldest_seconds)
     ranked = grouping.groups if grouping else []
     left = [(group, keys) for group in ranked if (keys := [key for key in group.keys if key in undecided])]
     listed, names = left[(page - 1) * GROUPS_A_PAGE : page * GROUPS_A_PAGE], leading_inputs(visit)
@@ -150,7 +155,8 @@ def _groups_page(visit: Visit, page: int = 1, notice: str = "", undoable: list[i
         searchable=rules.searchable(visit.bench),
         sheet_rows=SHEET_ROWS,
         notice=notice,
-        undoable=undoable or [],
+        undoable=undoable,
+        age=grouping and visit.service.store.clock() - grouping.made_at,
     )
 
 

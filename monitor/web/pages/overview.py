@@ -40,8 +40,8 @@ class Verdict:
             return cls("failed", "Monitoring is impaired", broken)
         if not overview.totals["records"]:
             return cls("short_of_data", "Waiting for records", broken)
-        if "short_of_data" in states:
-            return cls("short_of_data", "No alarms, with checks pending" if "ok" in states else "Too early to tell", [])
+        if unknown := states.count("short_of_data"):
+            return cls("short_of_data", f"No alarms, but {counted(unknown, 'check')} cannot tell", broken)
         return cls("ok", "Healthy", broken)
 
 

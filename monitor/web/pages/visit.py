@@ -1,6 +1,7 @@
 """One request for a page: its model, its visitor, its form, and how its answer is rendered."""
 
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from functools import cached_property
 from importlib.metadata import version
 from typing import Annotated, Any
@@ -49,7 +50,9 @@ class _Visit:
         self.watched = self.service.watched(model)
         self.model = self.watched.model
         self.bench = Bench(self.model, self.service.store, self.watched.take_labels)
-        self.name = unquote(request.cookies.get(NAME_COOKIE, ""))
+        self.name = ""
+        with suppress(InputError):
+            self.name = person(unquote(request.cookies.get(NAME_COOKIE, "")))
 
     @cached_property
     def overview(self) -> Overview:
