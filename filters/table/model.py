@@ -103,7 +103,7 @@ class Meter:
         """Both fields rise alike, since only the network can tell which of them is to blame."""
         rows = np.flatnonzero(odds)
         if len(rows):
-            cells = np.ix_(rows, [self.judged.index(pair.first), self.judged.index(pair.second)])
+            cells = rows[:, None], np.array([self.judged.index(pair.first), self.judged.index(pair.second)])
             surprise[cells] += np.maximum(np.log(odds[rows]) - surprise[cells].max(axis=1), 0)[:, None]
 
 

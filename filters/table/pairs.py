@@ -13,7 +13,7 @@ from filters.table.encoding import Levels
 
 MOST_LEVELS = 64
 UNSEEN_COUNT = 0.5  # added to each count
-LEAST_ODDS = 20  # how many times rarer than chance a pair of values must be
+LEAST_ODDS = 50  # how many times rarer than chance a pair of values must be
 LEAST_SHARE = 0.02  # of swaps, which must give such a pair for two fields to be worth a table
 
 
