@@ -13,9 +13,10 @@ MOST_FROM_ONE_LABEL = 2.0  # so that a few careless labels cannot raise an alarm
 LEAST_FROM_ONE_LABEL = -5.0
 CARELESS_LABELS, CARELESS_PART_OF_ERRORS = 0.003, 0.1
 REFERENCE_ERRORS = 0.7  # standard errors by which the reference is taken to have flattered the model
+REFERENCE_ERRORS_OF_SIZES = 1.6  # more, as the null of a regressor has no room for careless labels beside it
 DAMAGE_SIZES = np.array([0.6, 1.2, 2.4])  # in typical changes
 CLIPPED_ERRORS = 0.99  # the quantile of a regressor's errors beyond which one counts no more
-SURPRISING_RATE = 0.1  # an error where fewer than this were expected is a surprise
+SURPRISING_RATE = 0.05  # an error where fewer than this were expected is a surprise
 SURPRISING_SIZE = 4.0  # as is one this many times the expected size
 BETS = np.array([0.08, 0.18, 0.35, 0.7, 1.5, 4.0])
 RUINOUS, RUINOUS_RECORDS = 0.6, 0.02  # a bet is not made if it can lose this much of its stake on so many records
@@ -94,7 +95,7 @@ def _flipping_answers(part: Part, careless: float | None) -> tuple[Floats, Float
 
 def _growing_errors(part: Part, errors: ErrorShape) -> tuple[Floats, Floats]:
     """The reference's own errors, tilted toward large ones: no shape of distribution is assumed."""
-    margin = 1 + REFERENCE_ERRORS * np.sqrt(2 * errors.size_variance / part.labels)
+    margin = 1 + REFERENCE_ERRORS_OF_SIZES * np.sqrt(2 * errors.size_variance / part.labels)
     sizes = np.minimum(errors.sizes * margin, np.quantile(errors.sizes, CLIPPED_ERRORS))
     growths = np.vstack(
         [

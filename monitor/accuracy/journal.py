@@ -16,10 +16,9 @@ RECENT = 200  # labels from which the way of labelling is judged
 REPEATS_ALLOWED = 2  # of one input among the remembered labels, beyond those that the reference makes likely
 REPEATS_SLACK = 3.0
 FLOODED = 0.03  # with this share of repeats, the mix of traffic is itself distorted
-HEAVIEST = 4.0  # times the average weight
 SHORT_RUN = 100  # labels; a run shorter than this must stand out all the more to be taken for the onset
 LEAST_CASES = 20  # such as positives, for a recall to be worth quoting
-BURST_LENGTH, BURST_WORTH = 12, 1.5  # labels; the nth surprise among them counts for BURST_WORTH / n
+BURST_LENGTH, BURST_WORTH = 8, 1.2  # labels; the nth surprise among them counts for BURST_WORTH / n
 LONGEST_SPACING = 1_800.0  # seconds of the false-alarm budget that one label may spend
 ONE_SIDED = 0.95  # of labels equal the one before
 ONE_SIDED_CLASS = 0.8  # a commoner class would do that by itself
@@ -34,13 +33,6 @@ def repeated(labels: Table, commonest_input: float) -> Mask:
     seen = np.searchsorted(keys, inputs + rows, "right") - np.searchsorted(keys, inputs + np.maximum(rows - LENGTH, 0))
     excessive: Mask = seen > REPEATS_ALLOWED + REPEATS_SLACK * LENGTH * commonest_input
     return excessive
-
-
-def relative_weights(chances: Floats) -> Floats:
-    """How many records each label stands for, against the recent average. Unpicked labels stand for equally many."""
-    weights = 1 / np.where(chances > 0, chances, 1).astype(float)
-    relative: Floats = weights / trailing_mean(weights, RECENT)
-    return np.minimum(relative, HEAVIEST)
 
 
 def damping(surprises: Mask) -> Floats:

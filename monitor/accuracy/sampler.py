@@ -17,16 +17,15 @@ from msgspec import Struct, field
 
 from filters.arrays import Floats, Integers, Mask
 from filters.records import Records
-from monitor.accuracy.baseline import FIT, STRATA, AccuracyBaseline
+from monitor.accuracy.allocation import chances_by_stratum
+from monitor.accuracy.baseline import STRATA, AccuracyBaseline
 from monitor.accuracy.evidence import ConceptEvidence
 from monitor.accuracy.scoring import ROLES, Scorer
 from monitor.accuracy.sequential import Suspicion
 from monitor.accuracy.settings import DAY, AccuracySettings
 
-UNIFORM_PART = 0.9  # of the budget; the rest goes where the outcome is least certain
-UNIFORM_PART_IF_RARE = 0.5
-SAVING, SURGE = 0.87, 4.0  # times the budget's rate, while the reserve fills and while it is spent
-LABELS_A_LOOK = 8  # at the budget's rate, between two looks at an oracle's answers
+SAVING, SURGE = 0.85, 5.0  # times the budget's rate, while the reserve fills and while it is spent
+LABELS_A_LOOK = 4  # at the budget's rate, between two looks at an oracle's answers
 OVERDRAFT = 45  # labels that may be asked for ahead of the budget, as when the traffic turns harder
 SHORTEST_BLOCK, LONGEST_BLOCK = 16, 4_096  # records between two revisions of the chances
 MIX_MEMORY = 4_096  # records
@@ -70,10 +69,6 @@ class Sampler:
         self._start = int(np.random.default_rng(seed).integers(ONE))
         self._rate, self._per_second = settings.label_rate, (settings.labels_per_day or 0) * share / DAY
         self._overdraft = int(ONE * (OVERDRAFT if self._rate else min(OVERDRAFT, 1 + self._per_second * HEAD_START)))
-        expected = baseline.expected
-        self._doubt = np.append(expected if baseline.errors else np.sqrt(expected * (1 - expected)), 0)
-        self._reference_mix = np.append(baseline.shares * FIT, 0)
-        self._uniform = UNIFORM_PART_IF_RARE if baseline.classes.rare else UNIFORM_PART
         can_surge = self._rate and self._rate * SURGE <= 1 and baseline.labels
         self._baseline, self._settings, self._reserve = baseline, settings, settings.label_reserve if can_surge else 0
         self.state = state or SamplerState()
@@ -134,14 +129,7 @@ class Sampler:
         """Each stratum's chance, such that traffic like the recent traffic spends the budget."""
         state = self.state
         rate = self._rate or min(self._per_second * state.recent_seconds / max(state.recent_records, SHORTEST_BLOCK), 1)
-        rate *= state.pace
-        mix = (state.mix + SHORTEST_BLOCK * self._reference_mix)[:STRATA]
-        floor, doubt = rate * self._uniform, self._doubt[:STRATA]
-        # As the scale grows, one stratum after another reaches a chance of 1.
-        scales = np.r_[0, np.sort((1 - floor) / doubt)]
-        spent = np.minimum(floor + scales[:, None] * doubt, 1) @ mix / mix.sum()
-        chances = np.ones(STRATA) if rate == 1 else np.minimum(floor + np.interp(rate, spent, scales) * doubt, 1)
-        return np.append(chances, 0)
+        return np.append(chances_by_stratum(self._baseline, rate * state.pace, state.mix[:STRATA]), 0)
 
     def _pick_in_block(self, strata: Integers, clock: Floats) -> tuple[Floats, Mask]:
         state = self.state

@@ -15,7 +15,7 @@ from filters.arrays import Floats
 LEAST_RETREAT = 7.0  # how far the log of the evidence must fall from its peak to resolve
 RETREAT_DISCOUNT = 4.0  # resolving may be wrong e^4 times as often as firing
 EACH_RETREAT, NEARLY_FIRING = 2.5, -3.0  # so must that of each hypothesis near firing, or some damage remains
-SUSPICIOUS, MOST_SUSPICION = 5.6, 12.0  # logs of the evidence, with a stake of 1 on each label
+SUSPICIOUS, MOST_SUSPICION = 5.5, 12.0  # logs of the evidence, with a stake of 1 on each label
 
 
 class Test(Struct):

@@ -1,13 +1,12 @@
 """The two alarms of one model version. Only labels raise them, and only labels resolve them."""
 
-import math
-
 import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from filters.arrays import Floats, Mask
 from monitor.accuracy import journal
+from monitor.accuracy.allocation import chances_by_stratum
 from monitor.accuracy.baseline import AccuracyBaseline
 from monitor.accuracy.evidence import ConceptEvidence, DecayEvidence, surprising_losses
 from monitor.accuracy.explanation import explain
@@ -20,10 +19,11 @@ from monitor.accuracy.table import SEGMENT, Table, height, stack, take, trailing
 from monitor.alarms import BUDGET_SHARES, YEAR, Alarm, Kind
 
 KINDS: tuple[Kind, ...] = ("concept_drift", "accuracy_decay")
-# At 0 the budget is a bound. The evidence for concept drift moves in large steps and overshoots its threshold, which
-# makes false alarms at least twice as rare as that; benchmarks/intervals.py counts them.
-THRESHOLDS: dict[Kind, float] = {"concept_drift": -math.log(2), "accuracy_decay": 0.0}
+# At 0 the budget is a bound. The evidence for concept drift overshoots its threshold, and its null leaves room, so at 0
+# it would spend under a fifth of its share. benchmarks/intervals.py counts the false alarms.
+THRESHOLDS: dict[Kind, float] = {"concept_drift": -1.3, "accuracy_decay": 0.0}
 CORROBORATION = 5.0  # once concept drift is proven, decay is a question of size and needs this much less log-evidence
+USUAL_RATE = 0.01  # taken for a budget in labels a day, whose rate varies
 REVIEW_EVERY = 500  # labels between two looks at the causes of an alarm that is up
 
 REMEMBERED = {"sequence", "clock", "fingerprint", "stratum", "chance", "loss", "count", "first", "prediction", "label"}
@@ -57,6 +57,9 @@ class Watch:
             *self.decay.limits,
             f"{len(parts_of(baseline, settings, trusted))} parts, {self.decay.hypotheses} bets",
         ]
+        # How many records a pick of each stratum stands for, against the average pick.
+        rate = settings.label_rate or USUAL_RATE
+        self._weights = rate / chances_by_stratum(baseline, rate)
         self._budget = false_alarms_per_year / YEAR
 
     def can_tell(self, kind: Kind) -> bool:
@@ -118,7 +121,7 @@ class Watch:
         muted = journal.repeated(labels, self.baseline.commonest_input)
         columns: Table = {
             "repeat": muted,
-            "weight": journal.relative_weights(labels["chance"]).astype(np.float32),
+            "weight": np.where(labels["chance"] > 0, self._weights[labels["stratum"]], 1).astype(np.float32),
             "latest": np.maximum.accumulate(np.append(state.journal.get("latest", ()), new["clock"])),
         }
         for name, column in columns.items():

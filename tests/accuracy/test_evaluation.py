@@ -131,7 +131,7 @@ def test_undefined_precision_is_absent():
 
 @pytest.mark.parametrize(
     ("prediction", "labels"),
-    [(1, [1, 1.0, "1", "1.0", " 1"]), ("True", [True, "true", "TRUE"]), ("refund", ["Refund ", " REFUND"])],
+    [(1, [1, 1.0, "1", "1.0", " 1"]), ("True", [True, "true", "TRUE"]), ("caf\u00e9", ["Caf\u00e9 ", " CAFE\u0301"])],
 )
 def test_spellings_of_one_class(prediction, labels):
     found = evaluated([prediction] * len(labels), labels)

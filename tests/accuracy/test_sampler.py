@@ -11,7 +11,7 @@ def test_the_budget_is_spent_but_never_passed(random, watching, rate):
     served = watching(label_rate=rate).run(traffic).served
     asked = served["picked"].cum_sum().to_numpy()
     assert (asked <= rate * served["sequence"].to_numpy() + 50).all()
-    assert asked[-1] >= 0.85 * rate * 30_000
+    assert asked[-1] >= 0.8 * rate * 30_000
     assert served["chance"].min() > 0
 
 
