@@ -113,6 +113,8 @@ def causes(scope: Scope, search: Search) -> list[tuple[str, str]]:
 
 def _keys_for(scope: Scope, search: Search, cause: tuple[str, str]) -> sql.Select[*tuple[Any, ...]]:
     query = scope.select(unfit_reasons, "key").where(*is_for(cause))
+    if search.id is not None:
+        return query.where(unfit_reasons.c.key.in_(scope.select(unfit, "key").where(*conditions(search))))
     if narrower := conditions(search):
         return query.where(unfit.c.model == scope.model, unfit.c.key == unfit_reasons.c.key, *narrower)
     return query

@@ -116,7 +116,7 @@ def test_the_unfit_log_is_searched_to_its_end_in_any_number_of_steps(open_site, 
     with patch("monitor.store.browsing.SEARCH_SECONDS", seconds):
         assert all_found(person, field="age", assumption="range") == evens
         assert all_found(person, search="österreich") == ["r3", "r83", "r163"]
-        assert all_found(person, search="r2") == ["r2"]
+        assert all_found(person, search="r2") == all_found(person, search="r2", field="age") == ["r2"]
         stretch = {"since": iso(START + 200), "until": iso(START + 2_000)}
         assert all_found(person, assumption="range", field="age", **stretch) == evens[10:100][::-1]
         assert all_found(person, search="%_\0") == []
