@@ -1,6 +1,6 @@
 """Do the intervals hold the truth, and do the alarms fire when they should? Seeded simulations.
 
-python -m benchmarks.intervals [--data FOLDER] [--runs N] [--only WORD]
+python -m benchmarks.intervals [FOLDER] [--runs N] [--only WORD]
 
 FOLDER holds streams/electricity.parquet: the New South Wales electricity market (Harries 1999), with its target
 in a column named `label`. Without it that simulation is left out.
@@ -152,7 +152,7 @@ def show_counts(name, runs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path)
+    parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--only", default="", help="run the simulations whose names hold this")
     arguments = parser.parse_args()
@@ -180,8 +180,8 @@ def main():
         "false alarms, classifier": (show_counts, 5, partial(false_alarms, make=classifier, task="classification")),
         "false alarms, regressor": (show_counts, 5, partial(false_alarms, make=regressor, task="regression")),
     }
-    if arguments.data:
-        stream = with_predictions(arguments.data / "streams" / "electricity.parquet")
+    if arguments.folder:
+        stream = with_predictions(arguments.folder / "streams" / "electricity.parquet")
         for days, rate in ((1, 0.2), (7, 0.1), (7, 0.02)):
             simulation = partial(electricity, stream=stream, days=days, rate=rate)
             simulations[f"electricity, {days}-day windows, {rate:.0%} labelled"] = show_coverage, 0.2, simulation

@@ -14,6 +14,7 @@ from filters.settings import Columns
 from filters.verdicts import Verdicts
 from monitor.accuracy.classes import Classes
 from monitor.accuracy.difficulty import Clues, Difficulty, bin_numbers
+from monitor.accuracy.repeats import Repeats
 from monitor.accuracy.report import Metrics
 from monitor.accuracy.scoring import Scorer, stated_chances, usable_numbers
 from monitor.accuracy.settings import Task
@@ -48,7 +49,7 @@ class AccuracyBaseline(Struct, kw_only=True):
     metrics: Metrics
     fields: list[str]  # of extracted objects
     class_shares: dict[str, float]  # by key
-    commonest_input: float  # the share of the reference that its most repeated input makes up
+    repeats: Repeats
     errors: ErrorShape | None
     burstiness: float  # how many times more the loss of a run of records varies than that of independent ones
 

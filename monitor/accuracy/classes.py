@@ -19,7 +19,7 @@ _TRUTH_VALUES = {"true": "1", "false": "0"}
 
 
 def fold(word: str) -> str:
-    """The same text for spellings that differ by letter case, Unicode form, outer spaces or a needless decimal point."""
+    """One text for spellings that differ by letter case, Unicode form, outer spaces or a needless decimal point."""
     word = unicodedata.normalize("NFKC", word).strip().casefold()
     whole = _WHOLE_NUMBER.fullmatch(word)
     return whole[1] if whole else _TRUTH_VALUES.get(word, word)

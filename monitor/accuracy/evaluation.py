@@ -16,7 +16,7 @@ from monitor.accuracy import extraction, intervals, scores
 from monitor.accuracy.report import Confusion, Estimate, Evaluation, Group, Metrics
 from monitor.accuracy.scoring import MISSING, Scorer, learn_classes, stated_chances
 from monitor.accuracy.settings import Task
-from monitor.accuracy.table import FIELD, SEGMENT, Table, height, prefixed, take
+from monitor.accuracy.table import FIELD, SEGMENT, Table, height, prefixed, take, totals_by
 
 MOST_CLASSES = 1_000  # listed, commonest first
 MOST_CELLS = 1_000  # of the confusion matrix, largest first
@@ -57,7 +57,7 @@ def measure(rows: Table, scorer: Scorer) -> Evaluation:
         return Evaluation()
     found = Evaluation(
         labels=height(rows),
-        metrics=_core_metrics(rows, scorer),
+        metrics=_metrics(rows, scorer),
         fields=_fields(rows),
         fitness=_groups(rows, rows["fit"], {1: "fit", 0: "unfit"}, scorer) if "fit" in rows else [],
         versions=_groups(rows, rows["version"], scorer.names, scorer) if "version" in rows else [],
@@ -68,14 +68,12 @@ def measure(rows: Table, scorer: Scorer) -> Evaluation:
         ],
     )
     if scorer.task == "classification":
-        classes = _classes(rows, scorer)
-        found.metrics["macro_f1"] = _macro_average([group.metrics["f1"] for group in classes])
-        found = replace(found, classes=classes[:MOST_CLASSES], confusion=_confusion(rows, scorer))
-    stated = take(rows, np.isfinite(rows["confidence"]))
-    return _with_scores(found, stated, scorer) if scorer.task != "regression" and height(stated) else found
+        found = replace(found, classes=_classes(rows, scorer)[:MOST_CLASSES], confusion=_confusion(rows, scorer))
+    stated = _stated(rows, scorer)
+    return replace(found, calibration=scores.calibration(*stated)[0]) if stated else found
 
 
-def _core_metrics(rows: Table, scorer: Scorer) -> Metrics:
+def _metrics(rows: Table, scorer: Scorer) -> Metrics:
     weights, positive = rows["weight"], scorer.classes.positive
     if scorer.task == "regression":
         if height(rows) < 2:  # one number says nothing of its own spread
@@ -97,6 +95,14 @@ def _core_metrics(rows: Table, scorer: Scorer) -> Metrics:
             np.flatnonzero(scorer.is_class(rows[role], positive)) for role in ("label", "prediction")
         )
         metrics |= _class_metrics(rows, labelled, predicted, weights.max())
+    if scorer.task == "classification":
+        metrics["macro_f1"] = _macro_f1(rows)
+    if stated := _stated(rows, scorer):
+        chances, happened, weights = stated
+        if happened.any() and not happened.all():
+            metrics["roc_auc" if positive else "confidence_auc"] = scores.roc_auc(*stated)
+        metrics["calibration_error"] = scores.calibration(*stated)[1]
+        metrics["brier"] = intervals.ratio((chances - happened) ** 2, np.ones(len(weights)), weights)
     return metrics
 
 
@@ -131,10 +137,16 @@ def _classes(rows: Table, scorer: Scorer) -> list[Group]:
     ]
 
 
-def _macro_average(parts: list[Estimate]) -> Estimate:
-    value = sum(part.value for part in parts) / len(parts)
-    # Each error counts against two classes, which at most doubles the variance.
-    margin = math.sqrt(2 * sum(((part.high - part.low) / 2) ** 2 for part in parts)) / len(parts)
+def _macro_f1(rows: Table) -> Estimate:
+    weights = rows["weight"] * intervals.effective_count(rows["weight"]) / rows["weight"].sum()
+    _, places = np.unique(np.append(rows["label"], rows["prediction"]), return_inverse=True)
+    mentions, agreeing = (totals_by(places, np.tile(part, 2)) for part in (weights, weights * (rows["loss"] == 0)))
+    value = float(np.mean(agreeing / mentions))
+    # The delta method, at an F1 that is drawn toward a half so that no class has a variance of 0.
+    padded = mentions + intervals.Z**2
+    f1 = (agreeing + intervals.Z**2 / 2) / padded
+    # Each error counts against two classes, which at most doubles the variance of the mean.
+    margin = intervals.Z * math.sqrt(2 * np.sum(f1 * (1 - f1) * (2 - f1) / padded)) / len(mentions)
     return Estimate(value, max(value - margin, 0), min(value + margin, 1))
 
 
@@ -154,19 +166,20 @@ def _confusion(rows: Table, scorer: Scorer) -> list[Confusion]:
     ]
 
 
-def _with_scores(found: Evaluation, rows: Table, scorer: Scorer) -> Evaluation:
-    """With two classes the chances are those of one class. With more, they are those of being right."""
-    chances, weights, classes = rows["confidence"].astype(float), rows["weight"], scorer.classes
-    happened, area = rows["loss"] == 0, "confidence_auc"
+def _stated(rows: Table, scorer: Scorer) -> tuple[Floats, Mask, Floats] | None:
+    """Stated chances, whether each came true, and weights.
+
+    With two classes the chances are those of one class. With more, they are those of being right.
+    """
+    known, classes = np.isfinite(rows["confidence"]), scorer.classes
+    if scorer.task == "regression" or not known.any():
+        return None
+    chances, happened = rows["confidence"].astype(float), rows["loss"] == 0
     if classes.positive is not None:
-        happened, area = scorer.is_class(rows["label"], classes.scored or classes.positive), "roc_auc"
+        happened = scorer.is_class(rows["label"], classes.scored or classes.positive)
         if classes.scored is None:
             chances = np.where(scorer.is_class(rows["prediction"], classes.positive), chances, 1 - chances)
-    bins, gap = scores.calibration(chances, happened, weights)
-    metrics = {"calibration_error": gap, "brier": intervals.ratio((chances - happened) ** 2, weights**0, weights)}
-    if happened.any() and not happened.all():
-        metrics[area] = scores.roc_auc(chances, happened, weights)
-    return replace(found, metrics=found.metrics | metrics, calibration=bins)
+    return chances[known], happened[known], rows["weight"][known]
 
 
 def _fields(rows: Table) -> list[Group]:
@@ -185,8 +198,7 @@ def _groups(rows: Table, codes: NDArray[Any], names: dict[int, str], scorer: Sco
     named = [(code, places) for code, places in _members(codes).items() if code != MISSING or codes.dtype == bool]
     parts = ((names[code], take(rows, places)) for code, places in named[:MOST_VALUES])
     return [
-        Group(name, height(part), float(part["weight"].sum() / total), _core_metrics(part, scorer))
-        for name, part in parts
+        Group(name, height(part), float(part["weight"].sum() / total), _metrics(part, scorer)) for name, part in parts
     ]
 
 

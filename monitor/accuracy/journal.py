@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from filters.arrays import Floats, Integers, Mask
+from monitor.accuracy.repeats import Repeats
 from monitor.accuracy.settings import DAY
 from monitor.accuracy.table import Table, trailing_mean
 
@@ -26,12 +27,12 @@ ONE_SIDED_COVERAGE = 0.9
 ONE_SIDED_CHANCE, ONE_SIDED_LABELS = 1e-4, 10  # before it is said aloud
 
 
-def repeated(labels: Table, commonest_input: float) -> Mask:
+def repeated(labels: Table, repeats: Repeats) -> Mask:
     """Whether each label's input has had more than its share of the remembered labels."""
     rows, inputs = np.arange(len(labels["first"])), labels["fingerprint"].astype(np.int64) << 31
     keys = np.sort((inputs + rows)[labels["first"]])
     seen = np.searchsorted(keys, inputs + rows, "right") - np.searchsorted(keys, inputs + np.maximum(rows - LENGTH, 0))
-    excessive: Mask = seen > REPEATS_ALLOWED + REPEATS_SLACK * LENGTH * commonest_input
+    excessive: Mask = seen > REPEATS_ALLOWED + REPEATS_SLACK * LENGTH * repeats.share_of(labels["fingerprint"])
     return excessive
 
 

@@ -12,7 +12,8 @@ from monitor.accuracy.difficulty import Clues, Difficulty
 from monitor.accuracy.evaluation import measure
 from monitor.accuracy.intervals import effective_count
 from monitor.accuracy.notes import about_baseline
-from monitor.accuracy.scoring import Scorer, learn_classes, usable_numbers
+from monitor.accuracy.repeats import Repeats
+from monitor.accuracy.scoring import Scorer, learn_classes, stated_chances, usable_numbers
 from monitor.accuracy.settings import Task
 from monitor.accuracy.table import FIELD, prefixed, take, totals_by
 
@@ -77,7 +78,7 @@ def learn_accuracy(
     strata = fit_strata(hardness, clues.flagged, cuts)
     expected, shares = _levels(strata, losses.expected(hardness), weights * clues.answered, losses, cuts)
     counts = scorer.classes.count(reference.words(columns.label or ""), weights) if scorer.classes.names else {}
-    repeats = 1 if fingerprints is None else np.unique(fingerprints, return_counts=True)[1].max()
+    rows |= {"weight": weights, "confidence": stated_chances(reference, columns)}
     baseline = AccuracyBaseline(
         task=task,
         classes=scorer.classes,
@@ -86,21 +87,15 @@ def learn_accuracy(
         expected=expected,
         shares=shares,
         labels=labels,
-        metrics=measure(take(rows | {"weight": weights, "confidence": _stated(clues, scorer)}, known), scorer).metrics,
+        metrics=measure(take(rows, known), scorer).metrics,
         fields=list(prefixed(rows, FIELD)),
         class_shares={key: float(counts[key] / weights.sum()) for key in scorer.classes.names if key in counts},
-        commonest_input=float((repeats - 1) / len(reference)),
+        repeats=Repeats.learn(np.arange(len(reference)) if fingerprints is None else fingerprints),
         burstiness=_burstiness(values - expected[strata], _in_order(reference, columns, task, known)),
         errors=None if losses.binary else _shape(rows["error"][known] / expected[strata[known]], weights[known]),
     )
     notes = list(about_baseline(baseline, columns, bool(clues.answered.any())))
     return baseline, rows["loss"] if labels else None, notes
-
-
-def _stated(clues: Clues, scorer: Scorer) -> Floats:
-    classes = scorer.classes
-    turned = clues.flagged != (classes.scored == classes.positive) if classes.scored else False
-    return np.where(turned, 1 - clues.sureness, clues.sureness)
 
 
 def _clue_columns(

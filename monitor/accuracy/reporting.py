@@ -24,7 +24,6 @@ from monitor.alarms import Health, Kind
 
 # The current records are those of the last day, or the last part of all so far, within these bounds.
 FEWEST_CURRENT, MOST_CURRENT, CURRENT_PART = 1_000, 20_000, 0.05
-LABELS_TO_TELL = 30
 DIAGNOSED_LABELS = 500
 
 
@@ -155,8 +154,7 @@ class Reporter:
             return "firing"
         if stopped or main not in versions or not self._versions.watch(main).can_tell(kind):
             return "short_of_data"
-        watch = versions[main].watch
-        return "ok" if watch.labels >= LABELS_TO_TELL and watch.one_sided is None else "short_of_data"
+        return "ok" if versions[main].watch.informed else "short_of_data"
 
     def _weighted_sample(self) -> Table:
         """Each row stands for its share of the records of its version and stratum, whoever chose or skipped it."""

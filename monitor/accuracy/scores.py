@@ -7,6 +7,7 @@ import numpy as np
 from filters.arrays import Floats, Mask
 from monitor.accuracy import intervals
 from monitor.accuracy.report import CalibrationBin, Estimate
+from monitor.accuracy.table import totals_by
 
 CALIBRATION_BINS = 10
 MEAN_ABSOLUTE_NORMAL = math.sqrt(2 / math.pi)
@@ -28,16 +29,15 @@ def roc_auc(chances: Floats, happened: Mask, weights: Floats) -> Estimate:
 def calibration(chances: Floats, happened: Mask, weights: Floats) -> tuple[list[CalibrationBin], Estimate]:
     """Bins of equal width, and the mean gap between what was stated and what happened."""
     places = np.searchsorted(np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1], chances)
-    members = [places == place for place in np.unique(places)]
+    counts = np.bincount(places)
+    totals, stated, hits, squares = (
+        totals_by(places, weights * part)[counts > 0] for part in (1, chances, happened, weights)
+    )
+    figures = zip(stated / totals, hits / totals, totals**2 / squares, counts[counts > 0], strict=True)
     bins = [
-        CalibrationBin(
-            float(np.average(chances[rows], weights=weights[rows])),
-            intervals.proportion(happened[rows], weights[rows]),
-            int(rows.sum()),
-        )
-        for rows in members
+        CalibrationBin(float(said), intervals.wilson(seen, worth), int(rows)) for said, seen, worth, rows in figures
     ]
-    shares = np.array([weights[rows].sum() for rows in members]) / weights.sum()
+    shares = totals / totals.sum()
     gap = float(shares @ [abs(part.observed.value - part.stated) for part in bins])
     noise = shares * [(part.observed.high - part.observed.low) / (2 * intervals.Z) for part in bins]
     margin = intervals.Z * math.sqrt(noise @ noise)

@@ -24,6 +24,8 @@ KINDS: tuple[Kind, ...] = ("concept_drift", "accuracy_decay")
 THRESHOLDS: dict[Kind, float] = {"concept_drift": -1.3, "accuracy_decay": 0.0}
 CORROBORATION = 5.0  # once concept drift is proven, decay is a question of size and needs this much less log-evidence
 USUAL_RATE = 0.01  # taken for a budget in labels a day, whose rate varies
+LABELS_TO_TELL = 30
+ALL_REPEATS = 0.97
 REVIEW_EVERY = 500  # labels between two looks at the causes of an alarm that is up
 
 REMEMBERED = {"sequence", "clock", "fingerprint", "stratum", "chance", "loss", "count", "first", "prediction", "label"}
@@ -42,6 +44,11 @@ class WatchState(Struct):
     rows: int = 0  # that have been through the journal
     labels: float = 0.0  # that have counted
     one_sided: str | None = None  # the class that labels are all of
+
+    @property
+    def informed(self) -> bool:
+        """Whether enough labels have counted, and the latest were not nearly all of one class or one input."""
+        return self.labels >= LABELS_TO_TELL and self.one_sided is None and self.journal["repeat"].mean() < ALL_REPEATS
 
 
 class Watch:
@@ -118,7 +125,7 @@ class Watch:
         labels = stack(
             state.journal, {name: new[name] for name in new if name in REMEMBERED or name.startswith(SEGMENT)}
         )
-        muted = journal.repeated(labels, self.baseline.commonest_input)
+        muted = journal.repeated(labels, self.baseline.repeats)
         columns: Table = {
             "repeat": muted,
             "weight": np.where(labels["chance"] > 0, self._weights[labels["stratum"]], 1).astype(np.float32),

@@ -125,6 +125,17 @@ def test_one_much_repeated_query_raises_nothing(random, watching, confidence):
     assert monitor.tracker.report().metrics["accuracy"].high < 0.7
 
 
+def test_a_favourite_query_of_the_reference_does_not_excuse_another(random):
+    def with_query(frame, query, share):
+        rows = pl.Series(random.random(frame.height) < share)
+        return frame.with_columns(fingerprint=np.where(rows, query, random.integers(9, 2**32, frame.height))), rows
+
+    monitor = Monitor(with_query(classifier(random, 5_000), 1, 0.1)[0], label_rate=0.05)
+    assert not monitor.run(turned_wrong(*with_query(classifier(random, 10_000), 2, 0.2))).alarms
+    only_one, _ = with_query(classifier(random, 30_000), 2, 1)
+    assert monitor.run(only_one).tracker.report().health == CANNOT_TELL
+
+
 def test_a_model_with_few_distinct_inputs_is_still_watched(random):
     def coarse(frame):
         return frame.with_columns(fingerprint=random.integers(12, size=frame.height))
