@@ -90,7 +90,9 @@ class Judge:
     def _step(self, hearing: Hearing) -> list[Event]:
         scope = hearing.scope
         block = blocks.take(scope, _watermark(scope), MOST_BYTES_A_STEP)
-        hearing.note_backlog(_is_catching_up(scope) or bool(block and block.frame["history"].any()))
+        # With nothing to read, the rest of a backlog may only be waiting for a partition to fall quiet.
+        history = block.frame["history"].any() if block else hearing.state.history and blocks.waiting(scope) > 0
+        hearing.note_backlog(history or _is_catching_up(scope))
         events = hearing.retire_versions()
         if block:
             events += hearing.read(block)

@@ -1,5 +1,6 @@
 """Reading one model's topics, for as long as the connection lasts and the topics stay as they are."""
 
+import math
 import time
 from collections.abc import Collection
 from typing import Any
@@ -18,9 +19,10 @@ from monitor.sources.kafka.topics import NO_ID, Topics, TopicsChangedError, stre
 from monitor.store import streams
 from monitor.store.database import UNAVAILABLE, cause_of
 
-BATCH_MESSAGES = 16_384
+FIRST_BATCH, LARGEST_BATCH = 256, 16_384
 BATCH_BYTES = 16 * 2**20
 BATCH_SECONDS = 0.5
+WORK_SECONDS = 2.0  # for one batch, however slow the filter, or the group would take this reader for dead
 BEAT_SECONDS = 2.0
 REST_SECONDS = 1.0
 
@@ -41,7 +43,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]  # the library ha
         self._topics, self._admin, self._consumer, self._forwarder = topics, admin, consumer, forwarder
         self._is_assigned = False
         self._partitions: dict[TopicPartition, Partition] | None = None  # None until they are where the store says
-        self._beat_at = 0.0
+        self._beat_at, self._batch_size = 0.0, FIRST_BATCH
 
     def run(self) -> None:
         if self._service.store.folder:  # a folder has no replicas: nothing to share, and no dead member to wait for
@@ -119,8 +121,9 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]  # the library ha
         """A transaction has a fixed cost, so poll until there is enough for one or the first message has waited."""
         (self._consumer.pause if self._watched.is_congested else self._consumer.resume)(*self._consumer.assignment())
         deadline, count, size = time.monotonic() + BATCH_SECONDS, 0, 0
-        while count < BATCH_MESSAGES and size < BATCH_BYTES and (left := deadline - time.monotonic()) > 0:
-            polled = self._consumer.poll(left * 1000)
+        while count < self._batch_size and size < BATCH_BYTES and (left := deadline - time.monotonic()) > 0:
+            room = min(self._batch_size - count, self._consumer.config["max_poll_records"])
+            polled = self._consumer.poll(left * 1000, room)
             if self._partitions is None:
                 return
             for key, messages in polled.items():
@@ -129,15 +132,20 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]  # the library ha
                 size += sum([message.serialized_value_size for message in messages])
 
     def _store(self, ready: list[Partition]) -> None:
+        if not ready:
+            return
         # A fetch names its topic, and would not notice one that was deleted and filled again. So ask afterwards.
         if any(partition.is_waking for partition in ready):
             self._register()
-        elif ready:
+        else:
             self._confirm_topics()
+        started, count = time.monotonic(), sum(len(partition.gathered) for partition in ready)
         for partition in ready:
             partition.store(self._watched, self._forwarder)
-        if ready:
-            self._report_well()
+        took = time.monotonic() - started
+        if count == self._batch_size or took > WORK_SECONDS:
+            self._batch_size = min(math.ceil(count * WORK_SECONDS / took), LARGEST_BATCH)
+        self._report_well()
 
     def _beat(self, leaving: bool = False) -> None:
         partitions = self._partitions or {}

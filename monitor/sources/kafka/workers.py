@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 
+from kafka import KafkaAdminClient
 from kafka.errors import InconsistentGroupProtocolError, KafkaError
 
 from filters.errors import InputError
@@ -22,6 +23,7 @@ from monitor.store.database import UNAVAILABLE, cause_of
 
 RETRY_SECONDS = 1.0
 LEAVING_MILLISECONDS = 2_000
+FORESEEN = (KafkaError, SendingError, InputError, OSError, *UNAVAILABLE)
 FOREIGN_GROUP = "its consumer group is in use with another store, or by another program. Choose another kafka.group"
 
 log = logging.getLogger(__name__)
@@ -42,17 +44,15 @@ def kafka_workers(service: Service) -> dict[str, Callable[[], None]]:
 
 
 def _persist(service: Service, part: str, work: Callable[[], None]) -> None:
-    model = part.partition("/")[2]
     while not service.stopping.is_set():
         try:
             with suppress(TopicsChangedError, StaleError):
                 work()
         except Exception as error:
-            is_foreseen = isinstance(error, (KafkaError, SendingError, InputError, OSError, *UNAVAILABLE))
             trouble = _describe(error)
-            if not is_foreseen and service.troubles.get(part) != trouble:
+            if not isinstance(error, FORESEEN) and service.troubles.get(part) != trouble:
                 log.exception("%s failed", part)
-            service.models[model].count_error("store" if isinstance(error, UNAVAILABLE) else "kafka")
+            service.models[part.partition("/")[2]].count_error("store" if isinstance(error, UNAVAILABLE) else "kafka")
             service.report(part, trouble)
             service.stopping.wait(RETRY_SECONDS)
 
@@ -65,21 +65,31 @@ def _describe(error: Exception) -> str:
 
 def _read(service: Service, model: str, clients: Clients) -> None:
     settings = service.models[model].model.settings
-    with ExitStack() as stack:
-        admin = stack.enter_context(clients.admin())
-        topics = Topics.survey(admin, settings)
-        if topics.of_labels and topics.of_labels not in topics.existing:
-            log.warning("%s: the topic %s does not exist, and will be read once it does", model, topics.of_labels)
-        if not topics.existing:
+    try:
+        with ExitStack() as stack:
+            admin = stack.enter_context(clients.admin())
+            topics = Topics.survey(admin, settings)
+            if topics.of_labels and topics.of_labels not in topics.existing:
+                log.warning("%s: the topic %s does not exist, and will be read once it does", model, topics.of_labels)
+            if not topics.existing:
+                _await_topics(service, model, topics, admin)
+                return
             with service.store.writing(model) as scope:
-                bookmarks.register(scope, topics, {}, {}, partial(topics.confirm, admin))
-            service.report(f"kafka/{model}", topics.trouble)
-            while not service.stopping.wait(RETRY_SECONDS):
-                topics.confirm(admin)
-            return
-        with service.store.writing(model) as scope:
-            identity = streams.identity(scope)
-        consumer = clients.consumer(model, identity)
-        stack.callback(consumer.close, autocommit=False, timeout_ms=LEAVING_MILLISECONDS)
-        forwarder = Forwarder(model, settings, stack.enter_context(closing(Sender(clients))))
-        Reader(service, model, topics, admin, consumer, forwarder).run()
+                identity = streams.identity(scope)
+            consumer = clients.consumer(model, identity)
+            stack.callback(consumer.close, autocommit=False, timeout_ms=LEAVING_MILLISECONDS)
+            forwarder = Forwarder(model, settings, stack.enter_context(closing(Sender(clients))))
+            Reader(service, model, topics, admin, consumer, forwarder).run()
+    except UNAVAILABLE as error:  # not Kafka's fault
+        service.models[model].count_error("store")
+        service.report(f"store/{model}", cause_of(error))
+        service.stopping.wait(RETRY_SECONDS)
+
+
+def _await_topics(service: Service, model: str, topics: Topics, admin: KafkaAdminClient) -> None:
+    with service.store.writing(model) as scope:
+        bookmarks.register(scope, topics, {}, {}, partial(topics.confirm, admin))
+    service.report(f"store/{model}", None)
+    service.report(f"kafka/{model}", topics.trouble)
+    while not service.stopping.wait(RETRY_SECONDS):
+        topics.confirm(admin)
