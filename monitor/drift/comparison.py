@@ -28,11 +28,8 @@ class Comparison:
         live, reference = 1 / fleeting[: layout.bins], 1 / (lasting + normal.error)[: layout.bins]
         pooled = (live * observed + reference * expected) / (live + reference)
         of_shares = live * divergence(observed, pooled) + reference * divergence(expected, pooled)
-        angles = (
-            2
-            * (np.arcsin(np.sqrt(self.observed)) - np.arcsin(np.sqrt(expected)))
-            * (observed + TINY > expected * normal.unseen)
-        )
+        angles = 2 * (np.arcsin(np.sqrt(self.observed)) - np.arcsin(np.sqrt(expected)))
+        angles[normal.unseen & (angles < 0)] = 0  # what never happened cannot become rarer
         shifts = layout.totals((self.observed - expected) * normal.scores).ravel()
         of_scores = shifts**2 / 2 / self.variance[layout.bins : layout.bins + len(shifts)]
         mix, of_mix = self._mix(pooled, np.minimum(live, reference))

@@ -13,16 +13,14 @@ import numpy as np
 from filters.arrays import Floats, Integers
 from monitor.drift.normal import Normal
 
-# Sizes of change, in units of the minimum effect. A test gains evidence from half of its size upward.
-SHARE_SIZES = 2.0 ** np.arange(1, 5)
-SCORE_SIZES = 2.0 ** np.arange(1, 5, 0.5)
-GROSS = 2.3  # standard deviations; tests for larger changes would be no quicker
+SHARE_SIZES, SCORE_SIZES = 4, 8  # how many sizes of change are looked for
+GROSS_SHARE, GROSS_SCORE = 1.6, 2.3  # the largest, in standard deviations; tests for more would be no quicker
 MOST_LEAN = 0.85  # of the way to the change; beyond it the reference is too small to tell
 LEAST_LEAN = 1e-6
 BISECTIONS = 12
-LEAST_THRESHOLD = 4.0
-TYPICAL_THRESHOLD = 20
-TYPICAL_SCORE = 2
+LEAST_RATE, LEAST_THRESHOLD = 1e-100, 4.0
+TYPICAL_THRESHOLD = 20  # nats
+TYPICAL_SCORE = 2  # of a record that adds to a score's evidence
 
 
 class Tests(NamedTuple):
@@ -39,8 +37,9 @@ class Cusums:
         """`priorities` are [up or down, statistic]: how the budget is shared, with 0 for no test."""
         self.normal = normal
         rates = priorities / max(priorities.sum(), 1) / records_per_alarm
-        self._shares = _share_tests(normal, rates, _sizes(SHARE_SIZES, min_effect))
-        self._scores = _score_tests(normal, rates, _sizes(SCORE_SIZES, min_effect))
+        smallest = 2 * min_effect  # a test gains evidence from half of its size upward
+        self._shares = _share_tests(normal, rates, np.geomspace(smallest, GROSS_SHARE, SHARE_SIZES))
+        self._scores = _score_tests(normal, rates, np.geomspace(smallest, GROSS_SCORE, SCORE_SIZES))
         self.tests = tests = Tests(*(np.append(*pair) for pair in zip(self._shares, self._scores, strict=True)))
         self.slopes = ((tests.changed - tests.unchanged) * tests.scales).astype(np.float32)
         self._last_costs: tuple[int, Floats] = -1, self.slopes
@@ -70,13 +69,6 @@ class Cusums:
         np.multiply(costs, records, out=gains)
         np.maximum(evidence, gains, out=evidence)
         evidence -= gains
-
-
-def _sizes(multiples: Floats, min_effect: float) -> Floats:
-    """With a small minimum effect the steps are wider, so that the largest size is still a gross change."""
-    return np.geomspace(
-        multiples[0] * min_effect, max(GROSS * multiples[-1] / SCORE_SIZES[-1], 2 * min_effect), len(multiples)
-    )
 
 
 def _share_tests(normal: Normal, rates: Floats, sizes: Floats) -> Tests:
@@ -110,7 +102,7 @@ def _score_tests(normal: Normal, rates: Floats, sizes: Floats) -> Tests:
     scored = layout.bins + np.arange(2 * len(layout.sizes)).reshape(2, -1)
     statistics, tilts = np.broadcast_arrays(scored, np.multiply.outer([1, -1], sizes)[..., None, None])
     dispersion, rows = _allow_for_runs(normal, statistics, np.abs(tilts), np.abs(tilts) * TYPICAL_SCORE)
-    own_rates = rates[:, None, scored] / len(SHARE_SIZES)  # these sizes lie closer, and overlap that much more
+    own_rates = rates[:, None, scored] / SHARE_SIZES  # these sizes lie closer, and overlap that much more
     thresholds = _threshold(own_rates, tilts**2 / 2 / dispersion, np.abs(tilts))
     lean = np.minimum(2 * thresholds / (rows * tilts**2), MOST_LEAN)
     usable = (lean < MOST_LEAN) & (own_rates > 0)
@@ -132,9 +124,7 @@ def _allow_for_runs(normal: Normal, statistics: Integers, sizes: Floats, jumps: 
 
 def _threshold(rates: Floats, information: Floats, jumps: Floats) -> Floats:
     """A CUSUM errs at about information * exp(-threshold) a record, and less often where it moves in jumps."""
-    return np.maximum(
-        np.log(information / (1 + jumps) ** 2 / np.maximum(rates, np.finfo(float).tiny ** 0.5)), LEAST_THRESHOLD
-    )
+    return np.maximum(np.log(information / (1 + jumps) ** 2 / np.maximum(rates, LEAST_RATE)), LEAST_THRESHOLD)
 
 
 def divergence(share: Floats, other: Floats) -> Floats:

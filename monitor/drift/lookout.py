@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from filters.arrays import Floats, Integers
 from monitor.alarms import YEAR, Health
 from monitor.drift.bins import FIRST_PLAIN, UNSEEN
-from monitor.drift.blocks import Cutter, Stream
+from monitor.drift.blocks import LONGEST_WAIT, Cutter, Stream
 from monitor.drift.comparison import Comparison, find_onset
 from monitor.drift.cusum import Cusums
 from monitor.drift.episode import Change, Episode, News, Reviewer
@@ -198,7 +198,9 @@ class Lookout:
         if state.episode:
             normal = normal.moved_to(state.episode.changed.bins, state.episode.changed.hours)
             priorities = np.maximum(priorities, priorities[::-1])
-        self._records_per_alarm = YEAR / state.planned_pace / plan.false_alarms_per_year
+        # Slow traffic is tested in shorter blocks than planned, and more looks are more chances to err.
+        looks = plan.block / np.clip(LONGEST_WAIT / state.planned_pace, 1, plan.block)
+        self._records_per_alarm = YEAR / state.planned_pace / plan.false_alarms_per_year * float(np.sqrt(looks))
         self._cusums = Cusums(normal, priorities, plan.min_effect, self._records_per_alarm)
         if len(state.evidence) != len(self._cusums.slopes):
             state.evidence = np.zeros(len(self._cusums.slopes), np.float32)

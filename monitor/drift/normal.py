@@ -60,9 +60,8 @@ class Normal(Struct, dict=True):
         kept = slice(None if sample.in_order else 0)
         runs = learn_runs(layout, codes[kept], hours[kept], weights[kept], shares, layout.score(shares[-1]))
         pace = None if times is None else float(np.ptp(times)) / len(times)
-        normal = cls(
-            layout, shares.astype(np.float32), counts[0] == 0, len(codes), rows, periods, leverage, *runs, pace
-        )
+        shares = shares.astype(np.float32)
+        normal = cls(layout, shares, counts[0] == 0, len(codes), rows, periods, leverage, *runs, pace)
         return normal.with_bursts(normal.burst, signals)
 
     @cached_property
