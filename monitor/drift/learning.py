@@ -21,7 +21,7 @@ TIMED_SHARE = 0.9  # of the rows, for the reference to count as having times
 NOTABLE_RUNS = 2
 MOST_NAMED = 5
 NOTHING = Channel("nothing", None, True, NumberBins.learn(np.empty(0)))  # stands in where there is no channel
-ADOPT = "once live traffic looks right, `driftgate baseline adopt` makes it the normal."
+ADOPT = "If traffic has one, run `driftgate baseline adopt` on two normal weeks of it."
 
 
 def learn_drift(
@@ -68,6 +68,7 @@ def _learn(
         in_order = in_order or len(np.unique(times)) > len(times) / 2
     else:
         times = None
+    rows = rows[weights[rows] > 0]
     bins, status, blames = encoder.split(codes)
 
     def take(columns: Codes, taken: Integers) -> Sample:
@@ -132,13 +133,13 @@ def _notes(channels: list[Channel], normal: Normal) -> list[str]:
 
 def _rhythm_note(normal: Normal) -> str:
     if normal.pace is None:
-        return f"The reference has no times, so no daily or weekly rhythm was learned. If traffic has one: {ADOPT}"
+        return f"The reference has no times, so no daily or weekly rhythm was learned. {ADOPT}"
     days = normal.pace * normal.records / DAY
     found = f"Learned a {' and a '.join(normal.periods)} rhythm." if normal.periods else "Found no rhythm."
     if days < DAYS_FOR_DAILY:
-        return f"The reference covers {days * 24:.3g} hours, too little to learn a rhythm. If traffic has one: {ADOPT}"
+        return f"The reference covers {days * 24:.3g} hours, too little to learn a rhythm. {ADOPT}"
     if days < DAYS_FOR_WEEKLY:
-        return f"{found} {days:.1f} days are too few to learn a weekly one. If traffic has one: {ADOPT}"
+        return f"{found} {days:.1f} days are too few to learn a weekly one. {ADOPT}"
     return f"{found} The reference covers {days:,.0f} days."
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from filters.arrays import Floats, Integers, Mask
 from monitor.drift.bins import Codes
 from monitor.drift.layout import MIX, Layout
-from monitor.drift.rhythm import HOUR, NO_HOUR, hours_of, learn_rhythm
+from monitor.drift.rhythm import HOUR, NO_HOUR, hours_of, learn_rhythm, span_of
 from monitor.drift.runs import learn_runs
 
 PSEUDO_COUNT = 0.2
@@ -59,7 +59,7 @@ class Normal(Struct, dict=True):
             shares = np.vstack([layout.normalise(rhythm.shares + PSEUDO_COUNT * (leverage - 1) / rows), shares])
         kept = slice(None if sample.in_order else 0)
         runs = learn_runs(layout, codes[kept], hours[kept], weights[kept], shares, layout.score(shares[-1]))
-        pace = None if times is None else float(np.ptp(times)) / len(times)
+        pace = None if times is None else span_of(times) / len(times)
         shares = shares.astype(np.float32)
         normal = cls(layout, shares, counts[0] == 0, len(codes), rows, periods, leverage, *runs, pace)
         return normal.with_bursts(normal.burst, signals)

@@ -13,6 +13,7 @@ NO_HOUR = HOURS  # the slot of records with no time
 FIRST_MONDAY = 4 * DAY
 DAYS_FOR_DAILY, DAYS_FOR_WEEKLY = 1.9, 6.5
 HARMONICS = 6
+STRAY_SHARE = 0.005
 
 EVIDENCE = 6  # in nats, beyond what the number of statistics explains
 LEAST_SWING = 0.02  # in standard deviations
@@ -33,12 +34,17 @@ def hours_of(times: Floats) -> Integers:
     return ((times - FIRST_MONDAY) / HOUR).astype(np.int64) % HOURS
 
 
+def span_of(times: Floats) -> float:
+    """The seconds that these times cover, but for a few strays."""
+    return float(np.ptp(np.quantile(times, [STRAY_SHARE, 1 - STRAY_SHARE]))) / (1 - 2 * STRAY_SHARE)
+
+
 def learn_rhythm(layout: Layout, codes: Codes, times: Floats, weights: Floats, shares: Floats) -> Rhythm | None:
     """Adds each candidate curve that some statistic follows, on odd and even days alike.
 
     All channels get the same curves: a rhythm too faint to prove in one of them would still add up to a false alarm.
     """
-    candidates = _candidates(float(np.ptp(times)) / DAY)
+    candidates = _candidates(span_of(times) / DAY)
     if not candidates:
         return None
     groups = (times // DAY % 2).astype(int) * HOURS + hours_of(times)

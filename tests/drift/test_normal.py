@@ -39,6 +39,12 @@ def test_the_notes_say_what_the_reference_could_not_show(days, timed, words):
     assert ("baseline adopt" in note) == (words != "no rhythm")
 
 
+def test_stray_and_missing_times_do_not_lengthen_the_reference():
+    frame = Traffic(per_day=3_000).draw(3_000)
+    frame = frame.with_columns(frame["time"].scatter([5, 6, 7], [0, np.nan, 4e9]))
+    assert "too little to learn a rhythm" in learn(frame)[1][0]
+
+
 @pytest.mark.parametrize(("habits", "per_day"), [({"run_length": 8}, 500), ({"wander": 0.15}, 3_000)])
 def test_runs_and_wander_are_normal_where_the_reference_has_them(habits, per_day):
     traffic = Traffic(per_day=500, **habits)
