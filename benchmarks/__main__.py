@@ -12,25 +12,41 @@ import sys
 from pathlib import Path
 
 
-def arguments_by_benchmark(folder: Path) -> dict[str, list[object]]:
-    return {
-        "pipeline": [],
-        "speed_peers": [folder],
-    }
+def runs(folder: Path) -> list[tuple[str, list[object]]]:
+    """Each benchmark with its arguments. Some have one form for speed and another for quality."""
+    speed = [
+        "pipeline",
+        "kafka",
+        "label_join",
+        "table_files",
+        "filter",
+        "drift_speed",
+        "pages",
+        "scrape",
+        "truth_tools",
+    ]
+    return [
+        *((name, []) for name in [*speed, "false_alarms", "faults", "soak"]),
+        *((name, [folder]) for name in ["speed_peers", "drift_peers", "accuracy_peers", "intervals"]),
+        *((name, [folder / "intents"]) for name in ["text", "harvest_loop"]),
+        ("filter", ["--data", folder / "tables"]),
+        ("truth_tools", [*sorted(folder.glob("intents/*.parquet")), *sorted(folder.glob("tables/*.parquet"))]),
+    ]
 
 
 def main() -> None:
+    known = sorted({name for name, _ in runs(Path())})
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("names", nargs="*", help=f"only these, of: {', '.join(arguments_by_benchmark(Path()))}")
-    given = parser.parse_args()
-    benchmarks, failed = arguments_by_benchmark(given.folder), []
-    if unknown := set(given.names) - benchmarks.keys():
+    parser.add_argument("names", nargs="*", help=f"only these, of: {', '.join(known)}")
+    given, failed = parser.parse_args(), []
+    if unknown := set(given.names) - set(known):
         parser.error(f"there is no benchmark {', '.join(unknown)}")
-    for name in given.names or benchmarks:
-        print(f"\n== {name}", flush=True)
-        if subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *map(str, benchmarks[name])]):
-            failed.append(name)
+    for name, arguments in runs(given.folder):
+        if name in (given.names or known):
+            print(f"\n== {name}", flush=True)
+            if subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *map(str, arguments)]):
+                failed.append(name)
     sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
 
 

@@ -21,7 +21,7 @@ from monitor.store.database import Store
 from monitor.store.scope import Scope
 from monitor.store.streams import Totals
 
-MOST_BACKLOG = 2_000_000
+MOST_BACKLOG = 200_000  # of records and labels that the judge could read
 POSTED_RECORDS, POSTED_LABELS = "http", "http labels"  # the names of their streams
 FAULTS_SHOWN = 20
 
@@ -47,7 +47,7 @@ class Watched:
 
     @property
     def is_congested(self) -> bool:
-        """Sources wait while the judge is this far behind."""
+        """Kafka is not read while the judge is this far behind, so that alarms keep up with the totals."""
         return self.backlog > MOST_BACKLOG
 
     def screen(self, messages: Messages) -> Screened:

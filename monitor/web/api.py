@@ -13,6 +13,8 @@ from monitor.spelling import status_events, verdict_events
 from monitor.web.bodies import as_messages, read_body
 from monitor.web.gathering import Gathering
 
+MOST_BACKLOG_FOR_POSTS = 2_000_000  # far more than for Kafka, since a client cannot wait as a topic can
+
 
 def routes(service: Service) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["records"])
@@ -50,7 +52,7 @@ def routes(service: Service) -> APIRouter:
 
 
 def _require_room(service: Service, watched: Watched) -> None:
-    if "store" in service.troubles or watched.is_congested:
+    if "store" in service.troubles or watched.backlog > MOST_BACKLOG_FOR_POSTS:
         raise HTTPException(
             503, "The store is unavailable or behind. Nothing was stored; try again.", {"Retry-After": "5"}
         )
