@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
+from monitor.config import DEFAULT_STATE
 from tests.servers.broker import Broker
 from tests.support.daemon import RunningDaemon, wait_until
 from tests.support.folder import Folder
@@ -57,6 +58,9 @@ def set_up(folder: Folder, **more: str) -> None:
 
     folder.run("init", folder.save(table(3_000, seed=0), "reference.parquet"))
     folder.edit(many_models, model=None)
+    (folder.path / "past.jsonl").write_bytes(b"\n".join(traffic(BATCH)))
+    for model in MODELS:  # so that each has all its figures from the start
+        folder.run("replay", "past.jsonl", "--model", model, "--state", DEFAULT_STATE)
 
 
 @contextmanager
@@ -97,12 +101,16 @@ def measure(daemon: RunningDaemon) -> None:
         totals = [daemon.metric(f"driftgate_{name}_total") for name in ("records", "process_cpu_seconds")]
         return np.array([*totals, time.monotonic()])
 
-    def judged_models() -> int:
+    def is_busy_with_all() -> bool:
         time.sleep(1)
-        return len({sample.labels["model"] for sample in daemon.samples() if sample.name == "driftgate_drift_psi"})
+        samples = daemon.samples()
+        return all(
+            {sample.labels["model"] for sample in samples if sample.name == name} == {*MODELS}
+            for name in ("driftgate_drift_psi", "driftgate_refusals_total")
+        )
 
     print(f"The first scrape, which waits for the store: {scrape():.0f} ms")
-    wait_until(lambda: judged_models() == len(MODELS), seconds=300)
+    wait_until(is_busy_with_all, seconds=300)
     before = progress()
     times = [scrape() for _ in range(SCRAPES)]
     records, processor, seconds = progress() - before

@@ -39,7 +39,6 @@ def filled(text, model):
     return re.sub(r"\$(\w+)", lambda name: values[name[1]], text)
 
 
-@pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")  # which older Grafanas cannot read
 def test_the_committed_files_are_current():
     committed = {path: path.read_text() for path in generate.FOLDER.iterdir()}
     assert committed == generate.files(), "run: python -m grafana.generate"
