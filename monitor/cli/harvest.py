@@ -14,7 +14,6 @@ from monitor.cli.reading import reads_tables
 from monitor.sources.tabular.options import ReadOptions
 
 if TYPE_CHECKING:
-    from monitor.store.examples import Decision
     from monitor.store.scope import Scope
     from monitor.truth.labelling.bench import Bench
 
@@ -36,8 +35,8 @@ def harvest(
 ) -> None:
     """Propose unseen records for the ground truth, most useful first."""
     if context.invoked_subcommand:
-        if model or state or config != DEFAULT_CONFIG:  # they are the subcommand's, wherever they stand
-            context.default_map = {context.invoked_subcommand: {"model": model, "state": state, "config": config}}
+        shared = {"model": model, "state": state, "config": config, "as_json": as_json}
+        context.default_map = {context.invoked_subcommand: shared}  # they count on either side of its name
         return
     from monitor.cli.harvest_views import candidate_events, show_groups
     from monitor.cli.output import emit, remark
@@ -67,14 +66,15 @@ def import_answers(
     model: ModelName = None,
     state: State = None,
     config: Config = DEFAULT_CONFIG,
+    as_json: AsJson = False,
     reading: ReadOptions,
 ) -> None:
     """Accept the answers in a file that `harvest --out` wrote, or in any table of id and label."""
-    from monitor.cli.output import say
+    from monitor.cli.harvest_views import show_decided
     from monitor.truth.labelling.sheet import import_sheet
 
     with open_bench(config, model, state) as bench:
-        say(import_sheet(bench, file, reading, who(by)))
+        show_decided(import_sheet(bench, file, reading, who(by)), as_json)
 
 
 @reads_tables
@@ -98,16 +98,17 @@ def label(
     model: ModelName = None,
     state: State = None,
     config: Config = DEFAULT_CONFIG,
+    as_json: AsJson = False,
     reading: ReadOptions,
 ) -> None:
     """Label records, whole groups, or whatever a pattern or a dictionary matches."""
-    from monitor.cli.harvest_views import show_decisions
-    from monitor.cli.output import say
+    from monitor.cli.harvest_views import show_decided, show_decisions
+    from monitor.cli.output import remark
     from monitor.sources.tables import read_table
     from monitor.store import kept
     from monitor.store.examples import Decision
     from monitor.truth.labelling import rules
-    from monitor.truth.labelling.decisions import SET_ASIDE, decide, told
+    from monitor.truth.labelling.decisions import SET_ASIDE, decide
 
     if sum(choice is not None for choice in (groups or None, ids or None, pattern, dictionary)) != 1:
         raise InputError("Choose the records with one of --group, --id, --pattern and --dictionary.")
@@ -123,7 +124,7 @@ def label(
             found = rules.look_up(bench, answers, kept.most_novel(scope), terms, field)
             decisions = {key: Decision(outcome, meaning, name, "dictionary") for key, meaning in found.labels.items()}
             if found.torn:
-                say(f"{found.torn:,} records have terms of several labels, and stay in the pool.", "yellow")
+                remark(f"{found.torn:,} records have terms of several labels, and stay in the pool.", "yellow")
         elif pattern is not None:
             matches = rules.matching(bench, kept.most_novel(scope), pattern, field)
             decisions = {record.key: Decision(outcome, given, name, "pattern") for record in matches}
@@ -132,10 +133,10 @@ def label(
         else:
             decisions = dict.fromkeys(_keys(scope, ids or []), Decision(outcome, given, name, "person"))
         if dry_run:
-            show_decisions(bench, scope, decisions)
+            show_decisions(bench, scope, decisions, as_json)
             return
-        decided = decide(bench, scope, decisions)
-    say(told(decided, [new for new in answers.new_classes if _is_used(new, decisions)]))
+        decided = decide(bench, scope, decisions, answers.new_classes)
+    show_decided(decided, as_json)
 
 
 def withdraw(ids: Ids = None, model: ModelName = None, state: State = None, config: Config = DEFAULT_CONFIG) -> None:
@@ -198,7 +199,3 @@ def _keys(scope: "Scope", ids: list[str]) -> list[int]:
     if unknown := [record_id for record_id in ids if record_id not in keys]:
         raise InputError(f"No record in the harvest has the id {unknown[0]!r}. Nothing was changed.")
     return list(keys.values())
-
-
-def _is_used(name: str, decisions: dict[int, "Decision"]) -> bool:
-    return any(decision.label == name for decision in decisions.values())

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from filters.records import Records
-from monitor.cli.output import say, show_table
+from monitor.cli.output import emit, say, show_table
 from monitor.formats.json_text import shown
 from monitor.store import examples, kept
 from monitor.store.examples import Decision
 from monitor.store.kept import Novel
 from monitor.store.scope import Scope
 from monitor.truth.labelling.bench import Bench
+from monitor.truth.labelling.decisions import Decided, told
 from monitor.truth.labelling.grouping import Grouping
 
 GROUPS_SHOWN = 20
@@ -53,9 +54,19 @@ def show_groups(bench: Bench, grouping: Grouping, pool: Mapping[int, Novel], key
     )
 
 
-def show_decisions(bench: Bench, scope: Scope, decisions: Mapping[int, Decision]) -> None:
+def show_decided(decided: Decided, as_json: bool) -> None:
+    if as_json:
+        emit([{"type": "decided", **decided._asdict()}])
+    else:
+        say(told(decided))
+
+
+def show_decisions(bench: Bench, scope: Scope, decisions: Mapping[int, Decision], as_json: bool) -> None:
     keys = list(decisions)
     found = [*kept.novel_by_key(scope, keys).values(), *examples.current(scope, "harvest", keys).values()]
+    if as_json:
+        emit({"type": "decision", "id": record.id, **vars(decisions[record.key])} for record in found)
+        return
     records = bench.records(found)
     rows = [
         (record.id or "", decisions[record.key].label or decisions[record.key].outcome, _in_a_line(bench, records, row))

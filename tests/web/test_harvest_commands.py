@@ -159,8 +159,9 @@ def test_rules_label_only_what_they_match_and_are_marked(new_topics):
     assert VOUCHERS[0] in site.run("harvest", "label", "--pattern", "VOUCHER (is|exp)", "--as", "x", "--dry-run").stdout
     site.run("harvest", "label", "--pattern", "VOUCHER (is|exp)", "--as", "vouchers")
     terms = pl.DataFrame({"term": ["in rain", "Snow", "fly in snow", "door"], "label": ["wet", "cold", "wet", "doors"]})
-    said = site.run("harvest", "label", "--dictionary", site.folder.save(terms, "terms.csv")).stdout
-    assert "several labels" in said
+    said = site.run("harvest", "label", "--dictionary", site.folder.save(terms, "terms.csv"), "--json")
+    assert "several labels" in said.stderr
+    assert [(event["labelled"], event["new_classes"]) for event in said.events] == [(1, ["wet"])]
     assert {(row["text"], row["label"], row["truth_method"]) for row in site.truth()} == {
         *((text, "vouchers", "pattern") for text in VOUCHERS if "was" not in text),
         (DRONES[1], "wet", "dictionary"),
@@ -179,6 +180,14 @@ def test_options_count_before_the_subcommand_too(new_topics, tmp_path):
     site = new_topics(str(tmp_path / "elsewhere"))
     site.folder.run("harvest", "--state", tmp_path / "elsewhere", "label", "--id", "n0", "--as", "drones")
     assert len(site.truth()) == 1
+
+
+def test_an_empty_pool_gives_an_empty_list_and_an_empty_sheet(open_site):
+    site = open_site()
+    assert "nothing to harvest" in site.run("harvest").stdout
+    assert site.run("harvest", "--json", "--out", "sheet.csv").events == []
+    assert "Nothing was changed" in site.run("harvest", "import", "sheet.csv").stdout
+    assert "listed no group 1" in site.run("harvest", "label", "--group", 1, "--as", "x", code=2).stderr
 
 
 def test_a_table_keeps_its_types_and_its_secrets(open_site):

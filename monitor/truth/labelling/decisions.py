@@ -19,9 +19,10 @@ class Decided(NamedTuple):
     unchanged: int  # they had been decided so before
     gone: int  # no longer in the pool
     version: int
+    new_classes: list[str]
 
 
-def decide(bench: Bench, scope: Scope, decisions: Mapping[int, Decision]) -> Decided:
+def decide(bench: Bench, scope: Scope, decisions: Mapping[int, Decision], new_classes: Sequence[str] = ()) -> Decided:
     """By the records' keys. A record that has been decided before is corrected."""
     earlier = examples.current(scope, "harvest", list(decisions))
     records: dict[int, Novel] = {**kept.novel_by_key(scope, list(decisions)), **earlier}
@@ -35,8 +36,9 @@ def decide(bench: Bench, scope: Scope, decisions: Mapping[int, Decision]) -> Dec
         said += [Said(records[key].id, decision.labeller, decision.label, ORIGIN)] * (decision.label is not None)
     examples.add(scope, "harvest", added)
     bench.tell_accuracy(scope, said)
-    labelled = sum(decision.label is not None for _, _, decision in added)
-    return Decided(labelled, len(added) - labelled, len(records) - len(added), len(decisions) - len(records), version)
+    labels = [decision.label for _, _, decision in added if decision.label is not None]
+    passed_over = len(records) - len(added), len(decisions) - len(records)
+    return Decided(len(labels), len(added) - len(labels), *passed_over, version, sorted({*new_classes} & {*labels}))
 
 
 def withdraw(bench: Bench, scope: Scope, keys: Sequence[int]) -> int:
@@ -48,14 +50,14 @@ def withdraw(bench: Bench, scope: Scope, keys: Sequence[int]) -> int:
     return len(earlier)
 
 
-def told(decided: Decided, new_classes: Sequence[str] = ()) -> str:
+def told(decided: Decided) -> str:
     """What happened, in a few sentences."""
     sentences = {
         f"{_records(decided.labelled)} entered version {decided.version} of the ground truth.": decided.labelled,
         f"{_records(decided.set_aside)} set aside.": decided.set_aside,
         f"{_records(decided.unchanged)} had this answer already.": decided.unchanged,
         f"{_records(decided.gone)} could not be found in the pool.": decided.gone,
-        f"New: {', '.join(new_classes)}.": decided.labelled and len(new_classes),
+        f"New: {', '.join(decided.new_classes)}.": len(decided.new_classes),
     }
     return " ".join(sentence for sentence, count in sentences.items() if count) or "Nothing was changed."
 

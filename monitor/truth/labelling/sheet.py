@@ -18,7 +18,7 @@ from monitor.store.scope import Scope
 from monitor.truth.labelling.answers import Answers, person
 from monitor.truth.labelling.bench import Bench
 from monitor.truth.labelling.columns import columns_of, typed
-from monitor.truth.labelling.decisions import SET_ASIDE, decide, told
+from monitor.truth.labelling.decisions import SET_ASIDE, Decided, decide
 from monitor.truth.labelling.grouping import Grouping
 from monitor.truth.labelling.images import image_of
 
@@ -56,7 +56,7 @@ def write_sheet(bench: Bench, grouping: Grouping, keys: Sequence[int], path: Pat
     return len(chosen)
 
 
-def import_sheet(bench: Bench, path: Path, reading: ReadOptions, who: str) -> str:
+def import_sheet(bench: Bench, path: Path, reading: ReadOptions, who: str) -> Decided:
     """All of its answers or none, as a version of their own. Only the answers are read: the records are the store's."""
     is_numeric = bench.model.settings.task == "regression"
     as_written = [name for name in (*OWN_COLUMNS, *map(_input_name, bench.inputs)) if name != "label" or not is_numeric]
@@ -68,10 +68,11 @@ def import_sheet(bench: Bench, path: Path, reading: ReadOptions, who: str) -> st
         raise InputError(f"{path.name} has {len(sheet):,} rows, and a sheet of answers may have {MOST_ROWS:,}.")
     with bench.writing() as scope:
         answers = bench.answers(scope)
-        decided = decide(bench, scope, _decisions(scope, sheet, answers, who, path.name))
+        decisions = _decisions(scope, sheet, answers, who, path.name)
+        decided = decide(bench, scope, decisions, answers.new_classes)
         if decided.labelled:
             examples.close_version(scope, decided.version, who)
-    return told(decided, answers.new_classes)
+    return decided
 
 
 def keys_by_id(scope: Scope, ids: Sequence[str]) -> dict[str | None, int]:

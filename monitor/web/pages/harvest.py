@@ -72,8 +72,8 @@ def decide(visit: Visit, form: Form) -> Response:
         decision = Decision(outcome, label, name, "person" if method == "group" and len(keys) == 1 else method)
         # What another person has decided meanwhile is not overwritten unseen.
         undecided = list(kept.novel_by_key(scope, keys))
-        decided = decisions.decide(visit.bench, scope, dict.fromkeys(undecided, decision))
-    notice = decisions.told(decided._replace(gone=len({*keys}) - len(undecided)), answers.new_classes)
+        decided = decisions.decide(visit.bench, scope, dict.fromkeys(undecided, decision), answers.new_classes)
+    notice = decisions.told(decided._replace(gone=len({*keys}) - len(undecided)))
     return _groups_page(visit, notice=notice, undoable=undecided)
 
 
@@ -103,9 +103,10 @@ def upload_sheet(visit: Visit, body: Annotated[bytes, Depends(read_body)], name:
     with TemporaryDirectory() as scratch:
         (file := Path(scratch, "upload")).write_bytes(body)
         try:
-            return JSONResponse({"detail": import_sheet(visit.bench, file, ReadOptions(), person(name or visit.name))})
+            decided = import_sheet(visit.bench, file, ReadOptions(), person(name or visit.name))
         except InputError as error:
             return JSONResponse({"detail": str(error).replace(f"{scratch}/", "")}, 400)
+    return JSONResponse({"detail": decisions.told(decided)})
 
 
 def latest_grouping(visit: Visit, oldest_seconds: float = math.inf) -> tuple[Grouping | None, dict[int, int]]:
