@@ -17,8 +17,8 @@ from monitor.accuracy.settings import AccuracySettings
 from monitor.accuracy.tally import ASKED, ERROR, LABELLED, LOSS, SERVED
 from monitor.accuracy.timeline import Stretch
 
-DRAWS = 400  # evenly spread, so they are worth many more random ones
-TAIL = 0.025
+DRAWS = 500  # evenly spread, so they are worth many more random ones
+TAIL = 0.014  # of the draws, beyond each end: at 0.025 intervals hold on average, but not just after a change
 TRIMMED = 0.05  # of each tail of the states, so that a far-fetched one cannot move the value
 STATE_WORTH = 10.0  # units of information in one stratum that count as much as the state, which is only a sketch
 UNANSWERED_DOUBT = 0.25  # the standard deviation of the loss of unanswered requests, relative to answered ones

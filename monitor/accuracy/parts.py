@@ -9,7 +9,7 @@ from monitor.accuracy.baseline import FIT, FIT_STRATA, STRATA, UPPER, AccuracyBa
 from monitor.accuracy.settings import AccuracySettings
 
 TYPICAL_RATE_CHANGE = 0.16  # standard deviations of one label: 5 points at an accuracy of 89%
-TYPICAL_LOST_POSITIVES = 0.2  # the share of positives that a typical change hides among the plainest records
+TYPICAL_LOST_POSITIVES = 0.3  # the share of positives that a typical change hides among the plainest records
 
 PLAINEST = np.isin(np.arange(STRATA), (0, FIT_STRATA))
 

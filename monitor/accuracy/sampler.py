@@ -27,6 +27,7 @@ from monitor.accuracy.settings import DAY, AccuracySettings
 SAVING, SURGE = 0.85, 5.0  # times the budget's rate, while the reserve fills and while it is spent
 LABELS_A_LOOK = 4  # at the budget's rate, between two looks at an oracle's answers
 OVERDRAFT = 45  # labels that may be asked for ahead of the budget, as when the traffic turns harder
+HEADROOM = 5
 SHORTEST_BLOCK, LONGEST_BLOCK = 16, 4_096  # records between two revisions of the chances
 MIX_MEMORY = 4_096  # records
 RATE_MEMORY = DAY  # a whole cycle, so that busy hours get their share of a daily budget
@@ -118,12 +119,18 @@ class Sampler:
         state.recent_records = state.recent_records * fading + size
         state.recent_seconds = state.recent_seconds * fading + seconds
         state.block_clock, state.block_counts = now, np.zeros_like(state.block_counts)
-        surging, saving = suspicious and self._reserve, self._reserve and -state.debt < self._reserve * ONE
-        state.pace = SURGE if surging else SAVING if saving else 1.0
         longest = state.recent_records / 8
         if self._rate:
             longest = min(state.records / 4, LABELS_A_LOOK / self._rate if watchful else LONGEST_BLOCK)
-        state.block_end = state.records + int(np.clip(longest, SHORTEST_BLOCK, LONGEST_BLOCK))
+        length = int(np.clip(longest, SHORTEST_BLOCK, LONGEST_BLOCK))
+        state.block_end = state.records + length
+        state.pace = self._pace(self._rate * length, suspicious) if self._rate else 1.0
+
+    def _pace(self, budget: float, suspicious: bool) -> float:
+        """For a block that has this `budget`. It stays clear of the overdraft's end, where strata count for nothing."""
+        saved = -self.state.debt / ONE
+        wanted = 1.0 if not self._reserve else SURGE if suspicious else SAVING if saved < self._reserve else 1.0
+        return min(wanted, max(1 + (saved + OVERDRAFT - HEADROOM) / budget, SAVING))
 
     def _chances(self) -> Floats:
         """Each stratum's chance, such that traffic like the recent traffic spends the budget."""

@@ -14,7 +14,7 @@ from filters.arrays import Floats, Integers
 from monitor.accuracy.tally import LABELLED, SERVED
 
 FINEST = 64  # records in the newest slices
-PER_WIDTH = 10  # slices of each width; ten billion records need 280 slices
+PER_WIDTH = 14  # slices of each width; ten billion records need under 400 slices
 MIX_SPAN = 1_024  # records from which the mix of traffic around a label is taken
 
 

@@ -21,8 +21,8 @@ from monitor.alarms import BUDGET_SHARES, YEAR, Alarm, Kind
 KINDS: tuple[Kind, ...] = ("concept_drift", "accuracy_decay")
 # At 0 the budget is a bound. The evidence for concept drift overshoots its threshold, and its null leaves room, so at 0
 # it would spend under a fifth of its share. benchmarks/intervals.py counts the false alarms.
-THRESHOLDS: dict[Kind, float] = {"concept_drift": -1.3, "accuracy_decay": 0.0}
-CORROBORATION = 5.0  # once concept drift is proven, decay is a question of size and needs this much less log-evidence
+THRESHOLDS: dict[Kind, float] = {"concept_drift": -1.1, "accuracy_decay": 0.0}
+CORROBORATION = 4.0  # once concept drift is proven, decay is a question of size and needs this much less log-evidence
 USUAL_RATE = 0.01  # taken for a budget in labels a day, whose rate varies
 LABELS_TO_TELL = 30
 ALL_REPEATS = 0.97

@@ -170,8 +170,8 @@ def test_a_few_wild_numbers_raise_nothing(random):
 
 @pytest.mark.parametrize("batch", [211, 1_000])
 def test_alarms_do_not_depend_on_batches_or_restarts(random, watching, batch):
-    traffic = pl.concat([classifier(random, 4_000, drop=drop, harder=drop * 3) for drop in (0, 0.2, 0, 0)])
-    traffic = turned_wrong(traffic, (pl.col("country") == "FR") & pl.Series(np.arange(16_000) // 1_000 == 6))
+    traffic = pl.concat([classifier(random, 4_000, drop=drop, harder=drop * 3) for drop in (0, 0.1, 0, 0)])
+    traffic = turned_wrong(traffic, (pl.col("country") == "FR") & pl.Series(np.arange(16_000) // 3_000 == 2))
     traffic = traffic.with_columns(version=random.choice(["default", "canary"], 16_000, p=[0.7, 0.3]))
     options = {"label_rate": 0.2, "segments": ["country"]}
     whole, cut = watching(**options).run(traffic, batch=16_000), watching(**options)

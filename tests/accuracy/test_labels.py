@@ -87,7 +87,7 @@ def test_a_late_label_improves_the_window_of_its_record(random, watching):
     after = monitor.label(picks[late]).tracker.window(2)
     assert (before.provisional, after.provisional, after.basis) == (True, False, "sample")
     assert before.metrics["accuracy"].value > 0.8
-    assert after.metrics["accuracy"].high < 0.68
+    assert after.metrics["accuracy"].high < 0.72
     assert all(holds(monitor.tracker.window(day).metrics["accuracy"], accuracy_of(days[day])) for day in (1, 2, 3))
 
 

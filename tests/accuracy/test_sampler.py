@@ -33,6 +33,13 @@ def test_rare_positives_are_sampled_by_score(random):
     assert chances["fraud"] > 10 * chances["legit"] > 10 * 0.004
 
 
+def test_sampling_stays_stratified_once_the_reserve_is_spent(random):
+    monitor = Monitor(fraud_model(random, 50_000), label_rate=0.01)
+    monitor.run(fraud_model(random, 60_000).with_columns(label=pl.lit("fraud")))
+    assert monitor.tracker.report().suspicious
+    assert monitor.served[-30_000:].filter(prediction="fraud")["chance"].mean() > 0.1
+
+
 @pytest.mark.parametrize("per_day", [300, 20_000])
 def test_labels_a_day(random, watching, per_day):
     picks = watching(labels_per_day=50, per_day=per_day).serve(classifier(random, 6 * per_day)).picks()
