@@ -7,7 +7,8 @@ ARG EXTRAS=postgres,image
 ENV HF_HOME=/opt/driftgate/models
 COPY . /source
 RUN python -m venv --without-pip /opt/driftgate \
-    && python -m pip --python /opt/driftgate/bin/python install --no-cache-dir "/source[${EXTRAS}]" \
+    && python -m pip --python /opt/driftgate/bin/python install --no-cache-dir --constraint /source/constraints.txt \
+        "/source[${EXTRAS}]" \
     && /opt/driftgate/bin/python -c "from filters.text import embeddings as model; model.has_extra() and model.find_model(None)" \
     && chmod -R a+rX /opt/driftgate
 
