@@ -19,7 +19,6 @@ from monitor.store.database import UNAVAILABLE, Store, cause_of
 from monitor.web.app import make_app
 
 TICK_SECONDS = 1.0
-OBJECTS_BETWEEN_COLLECTIONS = 100_000
 GRACE_SECONDS = 10  # for requests and batches that are under way
 
 log = logging.getLogger(__name__)
@@ -37,9 +36,7 @@ class Daemon:
         """Until SIGTERM or SIGINT."""
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda *_: self.service.stopping.set())
-        # A batch is many small objects that make no cycles. Python would search them, and all it has loaded, for some.
-        gc.freeze()
-        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        gc.freeze()  # or every few batches would set off a search for cycles through all that is loaded
         with self.running():
             while not self.service.stopping.wait(TICK_SECONDS):
                 self._reload_if_changed()

@@ -5,12 +5,16 @@ import time
 
 from monitor.durations import MINUTE
 from monitor.events import Event, RaisedAlarm
+from monitor.pipeline.judge import MOST_BYTES_A_STEP
 from monitor.service import Service, Watched
 from monitor.store.database import UNAVAILABLE, cause_of
 
 PAUSE_SECONDS = 0.2  # between rounds, for each model, so that work gathers into steps of a useful size
 IDLE_SECONDS = 1.0  # other replicas and commands bring work too, and wake nobody
 TURN_SECONDS = 1.0  # for one model, before the next has its turn
+STEP_SECONDS = 2.0
+LEAST_STEP_BYTES, FIRST_STEP_BYTES = 2**17, 2**20
+BUSY_BACKLOG = 10_000  # a quick step says nothing of a larger one unless there was this much to do
 REPORT_SECONDS = 10
 FINISH_SECONDS = 10
 TIDY_SECONDS = 10 * MINUTE
@@ -23,6 +27,7 @@ class Judging:
         self._service = service
         self._published: dict[str, float] = {}
         self._tidied: dict[str, float] = {}
+        self._step_bytes: dict[str, int] = {}
 
     def run(self) -> None:
         service = self._service
@@ -65,7 +70,7 @@ class Judging:
         watched.take_unpaired()
         watched.backlog = judge.backlog()
         is_due = watched.backlog or started - self._published.get(name, -REPORT_SECONDS) >= REPORT_SECONDS
-        while is_due and (events := judge.try_step()) is not None:
+        while is_due and (events := self._step(name, watched)) is not None:
             _log_alarms(name, events)
             watched.backlog = judge.backlog()
             if not watched.backlog or time.monotonic() - started > TURN_SECONDS:
@@ -74,6 +79,15 @@ class Judging:
                     self._tidied[name] = started
                 judge.publish()
                 self._published[name], is_due = started, False
+
+    def _step(self, name: str, watched: Watched) -> list[Event] | None:
+        """Steps are sized by their time. PostgreSQL would end one that is too long, and then every try at it."""
+        started, size = time.monotonic(), self._step_bytes.get(name, FIRST_STEP_BYTES)
+        try:
+            return watched.judge.try_step(size)
+        finally:
+            growth = min(STEP_SECONDS / (time.monotonic() - started), 2 if watched.backlog > BUSY_BACKLOG else 1)
+            self._step_bytes[name] = min(max(int(size * growth), LEAST_STEP_BYTES), MOST_BYTES_A_STEP)
 
 
 def _log_alarms(model: str, events: list[Event]) -> None:

@@ -15,7 +15,7 @@ from monitor.store import blocks, erasing, judgements, kept, labels, ledger, str
 from monitor.store.database import Store
 from monitor.store.scope import Scope
 
-MOST_BYTES_A_STEP = 16 * 2**20
+MOST_BYTES_A_STEP = 8 * 2**20
 
 
 class _TakenError(Exception):
@@ -36,13 +36,13 @@ class Judge:
     def step(self) -> list[Event]:
         """Judge the earliest records and labels."""
         with self._hearing() as hearing:
-            return self._step(hearing)
+            return self._step(hearing, MOST_BYTES_A_STEP)
 
-    def try_step(self) -> list[Event] | None:
+    def try_step(self, most_bytes: int = MOST_BYTES_A_STEP) -> list[Event] | None:
         """None, at once, while another process judges."""
         try:
             with self._hearing(wait=False) as hearing:
-                return self._step(hearing)
+                return self._step(hearing, most_bytes)
         except _TakenError:
             return None
 
@@ -87,9 +87,9 @@ class Judge:
             hearing.state.join.waiting -= removed["unmatched_labels"]
             return removed
 
-    def _step(self, hearing: Hearing) -> list[Event]:
+    def _step(self, hearing: Hearing, most_bytes: int) -> list[Event]:
         scope = hearing.scope
-        block = blocks.take(scope, _watermark(scope), MOST_BYTES_A_STEP)
+        block = blocks.take(scope, _watermark(scope), most_bytes)
         # With nothing to read, the rest of a backlog may only be waiting for a partition to fall quiet.
         history = block.frame["history"].any() if block else hearing.state.history and blocks.waiting(scope) > 0
         hearing.note_backlog(history or _is_catching_up(scope))

@@ -65,9 +65,15 @@ def take(scope: Scope, watermark: float, most_bytes: int) -> Block | None:
     heads = scope.rows(query.order_by(blocks.c.first_clock, blocks.c.number).limit(MOST_BLOCKS_AT_ONCE + 1))
     if not heads:
         return None
-    room = min(int(np.searchsorted(np.cumsum([head.size for head in heads]), most_bytes)) + 1, MOST_BLOCKS_AT_ONCE)
+    starts, sizes = np.array([head.first_clock for head in heads]), np.array([head.size for head in heads])
+    room = min(int(sizes.cumsum().searchsorted(most_bytes)) + 1, MOST_BLOCKS_AT_ONCE)
     if room < len(heads):
-        watermark = heads[room].first_clock
+        # The blocks of many partitions may all start at about one time. Then take the first part of each.
+        clock = _stored(scope, heads[0].number).frame["clock"]
+        share = most_bytes / max(sizes[starts < clock[-1]].sum(), most_bytes)
+        reach = min(clock[int(share * (len(clock) - 1))], watermark)
+        watermark = float(max(starts[room], min(reach, starts[MOST_BLOCKS_AT_ONCE:].min(initial=math.inf))))
+        room = max(room, int(starts.searchsorted(watermark)))
 
     parts, finished = [], []
     numbers = [head.number for head in heads[:room]]
@@ -88,7 +94,7 @@ def erase(scope: Scope, hashes: Hashes) -> int:
     """Blank what tells these records from others. They keep their places, since they have been counted."""
     erased = 0
     for (number,) in scope.rows(scope.select(blocks, "number")):
-        block = _block(scope.value(scope.select(blocks, "data").where(blocks.c.number == number)))
+        block = _stored(scope, number)
         if len(rows := np.flatnonzero(np.isin(block.frame["id_hash"].to_numpy(), hashes))):
             told = [column for column in block.frame if column.name.partition(":")[0] in TELLING_COLUMNS]
             blanks = [frames.blanked(column, rows.tolist()) for column in told]
@@ -97,6 +103,10 @@ def erase(scope: Scope, hashes: Hashes) -> int:
             scope.update(blocks, blocks.c.number == number, **_columns(blank))
             erased += len(rows)
     return erased
+
+
+def _stored(scope: Scope, number: int) -> Block:
+    return _block(scope.value(scope.select(blocks, "data").where(blocks.c.number == number)))
 
 
 def _block(data: bytes) -> Block:

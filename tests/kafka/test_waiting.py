@@ -6,11 +6,14 @@ from contextlib import contextmanager
 from monitor.config import Project
 from monitor.daemon import Daemon
 from monitor.formats.decoded import NotNowError
+from monitor.pipeline.hearing import Hearing
 from monitor.service import Watched
 from monitor.sources.kafka.reader import BEAT_SECONDS
 from monitor.store import judgements
+from tests.faults.storm import IMPATIENT_DATABASE
 from tests.support.daemon import wait_until
 from tests.support.loans import as_messages, traffic
+from tests.support.service import Bench
 from tests.support.streaming import messages
 
 
@@ -64,3 +67,21 @@ def test_inputs_wait_for_their_predictions_from_another_topic(deploy, kafka):
         kafka.send(predictions, as_messages(records.select("id", "prediction", "confidence")))
         deployment.wait_for(600)
     assert deployment.total("unfit") < 20
+
+
+def test_a_step_that_the_database_ends_for_its_length_is_tried_again_smaller(deploy, postgres, monkeypatch):
+    read = Hearing.read
+
+    def slowly(hearing, block):
+        time.sleep(4 if len(block) > 10_000 else 0)
+        return read(hearing, block)
+
+    deployment = deploy(postgres.new_database() + IMPATIENT_DATABASE.replace("8s", "3s"))
+    deployment.folder.edit(lambda file: file.pop("kafka"), model=None)
+    with Bench(deployment.folder, deployment.state) as bench:
+        for some in traffic(15_000).iter_slices(1_000):
+            bench.send(some)
+    monkeypatch.setattr(Hearing, "read", slowly)
+    with running(deployment) as service:
+        deployment.wait_for(15_000)
+        assert service.models["default"].errors["store"]
