@@ -10,6 +10,7 @@ import polars as pl
 
 from filters.values import as_word
 from monitor.formats.label_shapes import EXPORTED_ID
+from monitor.pipeline.images import image_of
 from monitor.pipeline.model import Model
 from monitor.sources.tables import write_table
 from monitor.sources.tabular.writing import replacing
@@ -44,11 +45,5 @@ def write_tasks(model: Model, requests: Sequence[Request], path: Path) -> None:
 
 def _image_url(model: Model, field: str, value: Any) -> str | None:
     """Label Studio shows an image from a URL only."""
-    from filters.image.source import ImageFault, image_content, image_folder
-
-    settings = model.settings.assumptions.fields[field].image
-    try:
-        content, media_type = image_content(as_word(value) or "", settings and image_folder(settings, model.folder))
-    except ImageFault:
-        return None
-    return f"data:{media_type};base64,{b64encode(content).decode()}"
+    image = image_of(model, field, as_word(value))
+    return image and f"data:{image[1]};base64,{b64encode(image[0]).decode()}"

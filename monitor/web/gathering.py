@@ -25,7 +25,8 @@ class Gathering:
 
     async def take(self, messages: Messages) -> Mask:
         """Whether each of the request's records is fit, once they are stored."""
-        self._waiting.append((messages, stored := asyncio.get_running_loop().create_future()))
+        stored: asyncio.Future[Mask] = asyncio.get_running_loop().create_future()
+        self._waiting.append((messages, stored))
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         return await asyncio.shield(stored)

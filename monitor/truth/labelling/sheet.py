@@ -10,6 +10,7 @@ import polars as pl
 from filters.errors import InputError
 from filters.records import Records
 from monitor.durations import DAY
+from monitor.pipeline.images import image_of
 from monitor.sources.tables import ReadOptions, read_table, write_table
 from monitor.sources.tabular.writing import replacing
 from monitor.store import examples, kept
@@ -20,7 +21,6 @@ from monitor.truth.labelling.bench import Bench
 from monitor.truth.labelling.columns import columns_of, typed
 from monitor.truth.labelling.decisions import SET_ASIDE, Decided, decide
 from monitor.truth.labelling.grouping import Grouping
-from monitor.truth.labelling.images import image_of
 
 HELD_SECONDS = 120 * DAY
 MOST_ROWS = 100_000

@@ -5,10 +5,10 @@ import json
 from fastapi import HTTPException, Response
 
 from monitor.formats.json_text import UnreadableError, read_json
+from monitor.pipeline.images import image_of
 from monitor.store import browsing, unfit
 from monitor.store.browsing import Shelf
 from monitor.store.kept import Kept
-from monitor.truth.labelling.images import image_of
 from monitor.web.pages.showing import show
 from monitor.web.pages.visit import Key, Visit, Words, page_router
 
