@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from filters.arrays import Floats, Integers
+from filters.arrays import Floats, Mask
 from filters.records import Numbers, Words
 
 Codes = NDArray[np.uint8]
@@ -30,6 +30,7 @@ MOST_VALUES = 200
 MOST_POOLS = 16
 POOL_SHARE = 0.03
 MOST_KNOWN = 5_000
+RUN_SHARE = 0.01  # of the reference
 LONGEST_LABEL = 60
 SELECTION_BIAS = 0.02  # in standard deviations
 
@@ -101,7 +102,7 @@ class WordBins(Struct, tag=True, dict=True):
 
     @classmethod
     def learn(cls, words: Words) -> tuple[Self, Codes]:
-        """Also the reference's codes as fresh records would get them: a value known from one row alone is unseen."""
+        """Also the reference's codes as fresh records would get them: a value known from one row or run is unseen."""
         counts: Counter[str] = Counter()
         for word, count in zip(words.distinct, np.bincount(words.codes, minlength=len(words.distinct)), strict=True):
             if word is not None and count:
@@ -109,13 +110,15 @@ class WordBins(Struct, tag=True, dict=True):
         ranked = sorted(counts, key=lambda word: (-counts[word], word))
         sizes = np.array([counts[word] for word in ranked], int)
         fewest_known = sizes[MOST_KNOWN] + 1 if len(sizes) > MOST_KNOWN else 1
-        common = _count_common(sizes)
+        in_one_run = _in_one_run(words)
+        runs = np.unique_counts(words.codes[in_one_run]).counts
+        common = _count_common(sizes / (runs.mean() if len(runs) >= FEWEST_ROWS else 1))
         rare = sorted(word for word in ranked[common:] if counts[word] >= fewest_known)
         pooled_share = sum(counts[word] for word in rare if counts[word] > fewest_known) / len(words.codes)
         size = -(-len(rare) // int(np.clip(pooled_share / POOL_SHARE, 1, MOST_POOLS))) or 1
         bins = cls(ranked[:common], [rare[start : start + size] for start in range(0, len(rare), size)])
         barely_known = words.each(lambda word: word is not None and counts[word] <= fewest_known, bool)
-        return bins, np.where(barely_known, np.uint8(UNSEEN), bins.encode(words))
+        return bins, np.where(barely_known | in_one_run, np.uint8(UNSEEN), bins.encode(words))
 
     @cached_property
     def labels(self) -> list[str]:
@@ -140,8 +143,20 @@ def spell_range(low: float, high: float) -> str:
     return " to ".join(dict.fromkeys((spell(low), spell(high))))
 
 
-def _count_common(sizes: Integers) -> int:
-    """How many of the values, commonest first, get a bin each.
+def _in_one_run(words: Words) -> Mask:
+    """Rows whose value occurs only close by. None, if the rows are sorted by value."""
+    rows = np.arange(len(words.codes))
+    firsts, lasts = np.full(len(words.distinct), len(rows)), np.zeros(len(words.distinct), int)
+    np.minimum.at(firsts, words.codes, rows)
+    np.maximum.at(lasts, words.codes, rows)
+    spans = (lasts - firsts)[words.codes] / len(rows)
+    is_sorted = np.count_nonzero(np.diff(words.codes)) < len(words.distinct)
+    in_one_run: Mask = (spans < RUN_SHARE) & words.each(lambda word: word is not None and not is_sorted, bool)
+    return in_one_run
+
+
+def _count_common(sizes: Floats) -> int:
+    """How many of the values, commonest first, get a bin each. Their sizes are counted in runs.
 
     Values that pass the cut by luck make the pooled rest look rarer than it is. So the cut goes where few are near it.
     """

@@ -15,6 +15,7 @@ from monitor.drift.normal import Normal
 
 SHARE_SIZES, SCORE_SIZES = 4, 8  # how many sizes of change are looked for
 GROSS_SHARE, GROSS_SCORE = 1.6, 2.3  # the largest, in standard deviations; tests for more would be no quicker
+SAFETY = 2  # the formula for a test's rate of error is right to about this factor
 MOST_LEAN = 0.85  # of the way to the change; beyond it the reference is too small to tell
 LEAST_LEAN = 1e-6
 BISECTIONS = 12
@@ -36,7 +37,7 @@ class Cusums:
     def __init__(self, normal: Normal, priorities: Floats, min_effect: float, records_per_alarm: float) -> None:
         """`priorities` are [up or down, statistic]: how the budget is shared, with 0 for no test."""
         self.normal = normal
-        rates = priorities / max(priorities.sum(), 1) / records_per_alarm
+        rates = priorities / max(priorities.sum(), 1) / records_per_alarm / SAFETY
         smallest = 2 * min_effect  # a test gains evidence from half of its size upward
         self._shares = _share_tests(normal, rates, np.geomspace(smallest, GROSS_SHARE, SHARE_SIZES))
         self._scores = _score_tests(normal, rates, np.geomspace(smallest, GROSS_SCORE, SCORE_SIZES))

@@ -127,10 +127,14 @@ class Reviewer:
             return self._ease(episode, latest, sure, ended)
         if whole.tally.end - episode.opened < SETTLED:
             return None
-        large = [move for move in sure if abs(latest.effects[move]) >= FOLLOWER_EFFECT * self.min_effect]
-        has_more = not episode.known.keys() >= set(map(self.normal.layout.topic, large))
+        has_more = any(self._is_more(episode, move, abs(latest.effects[move])) for move in sure)
         moves = self._note_moves(episode, latest, episode.leads)
         return News("followed", latest, moves, []) if has_more else None
+
+    def _is_more(self, episode: Episode, statistic: int, effect: float) -> bool:
+        """Small moves follow most changes and are no news. Missing or invalid values are, even a few."""
+        is_large = effect >= FOLLOWER_EFFECT * self.min_effect or bool(self.normal.layout.gaps[statistic])
+        return is_large and self.normal.layout.topic(statistic) not in episode.known
 
     def _ease(self, episode: Episode, latest: Comparison, sure: list[int], ended: list[int]) -> News | None:
         """Some leads have ended. If none is left and something else has surely moved, that takes over."""

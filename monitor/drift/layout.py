@@ -52,14 +52,18 @@ class Layout(Struct, dict=True):
         """Each statistic's kind."""
         return np.repeat([SHARE, LOCATION, SPREAD, MIX], [self.bins, *[len(self.sizes)] * MIX])
 
+    @cached_property
+    def gaps(self) -> Mask:
+        """The statistics that count missing or invalid values, which come and go for reasons of their own."""
+        return np.append(self.codes < UNSEEN, np.zeros(MIX * len(self.sizes), bool))
+
     def is_fault(self, statistic: int) -> bool:
         """Whether it counts values that are missing, invalid or unlike all of the reference's."""
         return statistic < self.bins and bool(self.codes[statistic] < FIRST_PLAIN)
 
     def topic(self, statistic: int) -> int:
         """Statistics with one topic tell much the same story: a channel's, but for missing and invalid values."""
-        is_apart = statistic < self.bins and self.codes[statistic] < UNSEEN
-        return statistic if is_apart else self.bins + int(self.channels[statistic])
+        return statistic if self.gaps[statistic] else self.bins + int(self.channels[statistic])
 
     def span(self, channel: int) -> slice:
         return slice(self.starts[channel], self.starts[channel] + self.sizes[channel])

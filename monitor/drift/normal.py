@@ -76,7 +76,8 @@ class Normal(Struct, dict=True):
 
         A learned filter knows the reference's own odd days, so they never look as odd as the next ones will.
         """
-        floor = 1 + (burst - 1) * (True if channels is None else channels[self.layout.channels])
+        floor = np.where(self.layout.gaps, 1, burst)
+        floor = floor if channels is None else np.where(channels[self.layout.channels], floor, 1)
         return replace(self, dispersion=np.maximum(self.dispersion, floor))
 
     @cached_property

@@ -6,7 +6,7 @@ import numpy as np
 
 from filters.arrays import Floats, Integers
 from monitor.drift.bins import FIRST_PLAIN, UNSEEN, Codes
-from monitor.drift.layout import LOCATION, MIX, SPREAD, Layout
+from monitor.drift.layout import LOCATION, MIX, SHARE, SPREAD, Layout
 
 GROWTH = 4  # of each window length over the one before
 FEWEST_WINDOWS, MOST_WINDOWS = 6, 512
@@ -77,10 +77,11 @@ def _believed(ratios: Floats, freedom: Floats, layout: Layout) -> Floats | None:
     believed = np.where(excess > HINT, raised, 1)
     # Where most channels wander, one that seems not to has probably been lucky.
     locations = np.where(layout.ordered, believed[:, layout.kinds == LOCATION], believed[:, layout.kinds == MIX])
-    scores = np.isin(layout.kinds, [LOCATION, SPREAD]) & layout.ordered[layout.channels]
+    is_score = np.isin(layout.kinds, [LOCATION, SPREAD])
+    is_main = np.where(layout.ordered[layout.channels], is_score, layout.kinds == SHARE)
     possible = ratios * (1 + np.sqrt(scatter) * UNLUCKY) ** 3
     usual = np.median(locations, axis=1, keepdims=True)
-    np.maximum(believed, np.minimum(possible, usual) * scores, out=believed)
+    np.maximum(believed, np.minimum(possible, usual) * is_main, out=believed)
     return believed
 
 
@@ -93,6 +94,5 @@ def _spread_to_bins(layout: Layout, dispersion: Floats, shares: Floats, scores: 
     implied = np.where(is_beyond, by_bin.max(axis=0), 1 + ((by_bin - 1) * correlations[:, None]).sum(axis=0))
     raised = np.maximum(dispersion, pooled[:, layout.channels])
     raised[:, : layout.bins] = np.maximum(raised[:, : layout.bins], implied)
-    faults = np.flatnonzero(layout.codes < UNSEEN)  # values go missing for reasons of their own
-    raised[:, faults] = dispersion[:, faults]
+    raised[:, layout.gaps] = dispersion[:, layout.gaps]
     return raised

@@ -41,7 +41,7 @@ def test_the_notes_say_what_the_reference_could_not_show(days, timed, words):
 
 def test_stray_and_missing_times_do_not_lengthen_the_reference():
     frame = Traffic(per_day=3_000).draw(3_000)
-    frame = frame.with_columns(frame["time"].scatter([5, 6, 7], [0, np.nan, 4e9]))
+    frame = frame.with_columns(frame["time"].scatter([5, 6, 7], [0.0, np.nan, 4e9]))
     assert "too little to learn a rhythm" in learn(frame)[1][0]
 
 

@@ -111,6 +111,13 @@ def test_many_values_are_pooled_and_quiet(random, distinct, rows):
     assert len(pack(baseline.encoder)) < 60_000
 
 
+def test_rare_values_that_come_in_runs_are_quiet(random):
+    def visitors(count):
+        return {"sku": np.repeat(random.zipf(1.3, count // 5), 5).astype(str)}
+
+    assert watch(visitors(10_000), visitors(100_000))[0] == []
+
+
 def test_a_surge_of_one_pooled_value_is_found(random):
     live = np.where(random.random(2_000) < 0.15, 7, random.integers(1_000, size=2_000))
     alarms, _, _ = watch({"sku": random.integers(1_000, size=4_000).astype(str)}, {"sku": live.astype(str)})
