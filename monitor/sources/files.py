@@ -10,7 +10,7 @@ from monitor.formats.decoded import Decoded, Decoder, Messages
 from monitor.formats.frames import decode_frame
 from monitor.sources.tables import ReadOptions, read_batches
 
-ROWS_A_BATCH = 16_384
+ROWS_A_BATCH = 32_768
 
 Progress = Callable[[float | None, int], None]  # the share of the file that is done, and the rows so far
 

@@ -65,9 +65,9 @@ class Scope:
 
     def put(self, table: sql.Table, **values: Any) -> None:
         """Add the row, or replace these values in the row that has its key."""
-        self.connection.execute(
-            self._insert(table, values).on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
-        )
+        insert = self._insert(table, values)
+        replaced = {name: insert.excluded[name] for name in values}
+        self.connection.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=replaced))
 
     def update(self, table: sql.Table, *conditions: Condition, **values: Any) -> int:
         changed = sql.update(table).where(table.c.model == self.model, *conditions).values(values)

@@ -23,7 +23,7 @@ from filters.errors import InputError
 Format = Literal["csv", "json", "parquet"]
 
 BLOCK_CHARACTERS = 4 << 20
-SLICES = 64
+SLICES_A_BLOCK, SLICES = 64, 128
 LONGEST_ROW = 64 << 20
 MOST_COLUMNS = 20_000
 PEEKED_BYTES = 4096
@@ -146,10 +146,10 @@ class Text:
         return self.characters() + self.line()
 
     def encoded_lines(self) -> list[bytes]:
-        """A block's lines, as UTF-8. It is read in slices that fit the processor's cache, which is twice as fast."""
+        """Two blocks' lines, as UTF-8. Slices that fit the processor's cache are read twice as fast."""
         lines: list[bytes] = []
         for _ in range(SLICES):
-            whole_lines = self.characters(BLOCK_CHARACTERS // SLICES) + self.line()
+            whole_lines = self.characters(BLOCK_CHARACTERS // SLICES_A_BLOCK) + self.line()
             lines += whole_lines.encode(errors="surrogateescape").splitlines()
         return lines
 
