@@ -6,7 +6,7 @@ from filters.arrays import Floats
 from monitor.accuracy.baseline import FIT, STRATA, UPPER, AccuracyBaseline
 
 # Picking only unsure records would miss confident ones going wrong, which is what concept drift looks like.
-UNIFORM_PART = 0.9  # of the budget; the rest goes where the outcome is least certain
+UNIFORM_PART = 0.85  # of the budget; the rest goes where the outcome is least certain
 UNIFORM_PART_IF_RARE = 0.7
 FLAGGED_BOOST = 4.0  # predictions of a rare class are all that its precision rests on
 PRIOR_RECORDS = 16  # that the reference's mix is worth beside that of the traffic

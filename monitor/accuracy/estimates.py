@@ -18,7 +18,8 @@ from monitor.accuracy.tally import ASKED, ERROR, LABELLED, LOSS, SERVED
 from monitor.accuracy.timeline import Stretch
 
 DRAWS = 500  # evenly spread, so they are worth many more random ones
-TAIL = 0.014  # of the draws, beyond each end: at 0.025 intervals hold on average, but not just after a change
+# The shares of the draws beyond the two ends. Equal ones would hold on average, but not just after a drop.
+WORSE_TAIL, BETTER_TAIL = 0.006, 0.034
 TRIMMED = 0.05  # of each tail of the states, so that a far-fetched one cannot move the value
 STATE_WORTH = 10.0  # units of information in one stratum that count as much as the state, which is only a sketch
 UNANSWERED_DOUBT = 0.25  # the standard deviation of the loss of unanswered requests, relative to answered ones
@@ -60,17 +61,20 @@ class Belief:
             if (whole := float(metric.whole(self.served, self.lost[0]))) >= LEAST_CASES:
                 # Even with every label known, these records are only a sample of what the model might have met.
                 plain = intervals.wilson(1 - float(metric.shortfall(self.served, self.lost[0])), whole)
-                found[metric.name] = _widen(plain, 1 - metric.shortfall(self.served, self.draws[0]))
+                found[metric.name] = _widen(
+                    plain, 1 - metric.shortfall(self.served, self.draws[0]), WORSE_TAIL, BETTER_TAIL
+                )
         return found
 
     def errors(self) -> Metrics:
         count = self.served.sum()
         means, margins = (self.lost.sum(1) / count).tolist(), (intervals.Z * np.sqrt(self.noise) / count).tolist()
-        draws = self.draws.sum(2) / count
+        draws, either_tail = self.draws.sum(2) / count, (WORSE_TAIL + BETTER_TAIL) / 2
+        bias = Estimate(means[2], means[2] - margins[2], means[2] + margins[2])
         return {
-            "mae": _widen(_skewed(means[0], margins[0]), np.maximum(draws[0], 0)),
-            "rmse": intervals.root(_widen(_skewed(means[1], margins[1]), draws[1])),
-            "bias": _widen(Estimate(means[2], means[2] - margins[2], means[2] + margins[2]), draws[2]),
+            "mae": _widen(_skewed(means[0], margins[0]), np.maximum(draws[0], 0), BETTER_TAIL, WORSE_TAIL),
+            "rmse": intervals.root(_widen(_skewed(means[1], margins[1]), draws[1], BETTER_TAIL, WORSE_TAIL)),
+            "bias": _widen(bias, draws[2], either_tail, either_tail),
         }
 
 
@@ -189,9 +193,9 @@ def _skewed(value: float, margin: float) -> Estimate:
     return Estimate(value, value * math.exp(-growth), value + margin * (1 + growth))
 
 
-def _widen(plain: Estimate, draws: Floats) -> Estimate:
-    ordered, outside = np.sort(draws), round(TAIL * DRAWS) - 1
-    return Estimate(plain.value, min(plain.low, float(ordered[outside])), max(plain.high, float(ordered[-1 - outside])))
+def _widen(plain: Estimate, draws: Floats, below: float, above: float) -> Estimate:
+    low, high = np.sort(draws)[[round(below * DRAWS) - 1, -round(above * DRAWS)]].tolist()
+    return Estimate(plain.value, min(plain.low, low), max(plain.high, high))
 
 
 @cache

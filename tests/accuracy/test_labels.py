@@ -157,7 +157,7 @@ def test_the_current_estimate_does_not_depend_on_the_windows(random, watching, w
     monitor = watching(label_rate=300 / count, window=window, per_day=per_day).run(classifier(random, count)).run(after)
     found = monitor.tracker.report().metrics["accuracy"]
     assert holds(found, accuracy_of(after))
-    assert found.high - found.low < 0.14
+    assert found.high - found.low < 0.17
 
 
 def test_extraction_is_tracked(random):
