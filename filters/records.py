@@ -19,6 +19,7 @@ from filters.values import as_instant, as_number, as_word
 Column = list[Any] | pl.Series
 
 _PLAIN_NUMBERS = list[float | None]
+_RECENT = range(10**9, 10**10)  # epoch seconds from 2001 to 2286, which can be nothing else
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -71,7 +72,9 @@ class Records:
     def has_any(self, name: str) -> bool:
         """Whether any row has a value in this column."""
         column = self.column(name)
-        return (column.count(None) if isinstance(column, list) else column.null_count()) < self.size
+        if isinstance(column, list):
+            return bool(column) and (column[0] is not None or column.count(None) < self.size)
+        return column.null_count() < self.size
 
     def row(self, row: int) -> dict[str, Any]:
         return {name: column[int(row)] for name, column in self.columns.items()}
@@ -153,6 +156,11 @@ def _read_numbers(column: Column) -> Numbers:
 def _read_instants(column: Column) -> Numbers:
     if isinstance(column, pl.Series) and column.dtype in (pl.Datetime, pl.Date):
         return _all_read(column.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6)
+    if len(column) and as_number(column[0]):
+        counts = _read_numbers(column).values
+        for seconds in (counts, counts / 1e3):
+            if ((seconds >= _RECENT.start) & (seconds < _RECENT.stop)).all():
+                return _all_read(seconds)
     values = column if isinstance(column, list) else column.to_list()
     try:
         moments = msgspec.convert(values, list[datetime])

@@ -1,12 +1,15 @@
 """What one raw value means as a word, a number or an instant."""
 
 import math
+import re
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from typing import Any
 
 import msgspec
 
+# 20260103, 202601031840 or 20260103184000. As epoch counts these would lie in the 1970s or after 2500.
+_COMPACT = re.compile(r"((?:199|20\d)\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(\d{4}|\d{6})?")
 LAST_INSTANT = 1e11  # epoch seconds in the year 5138; a larger count is in a finer unit
 
 
@@ -42,7 +45,9 @@ def as_number(value: Any) -> float | None:
 def as_instant(value: Any) -> float | None:
     """Epoch seconds from ISO 8601 or an epoch count in any usual unit. A time with no zone is UTC."""
     count = as_number(value)
-    if count is not None:
+    if count is not None and (digits := _COMPACT.fullmatch(f"{count:.0f}")):
+        value = f"{digits[1]}T{digits[2] or '00'}"
+    elif count is not None:
         units = (unit for unit in (1, 1e3, 1e6, 1e9) if 0 <= count / unit < LAST_INSTANT)
         return count if math.isnan(count) else next((count / unit for unit in units), None)
     try:

@@ -90,6 +90,16 @@ class ModelSettings(Section):
         for name in self.assumptions.sensitive:
             if name in self.columns.model_dump().values():
                 raise ValueError(f"'{name}' is marked sensitive, but it has a role under columns and must be stored")
+        columns = [
+            *self.assumptions.fields,
+            *(column for _, column in self.columns if column),
+            self.messages.probabilities,
+        ]
+        for name in [*self.messages.paths, *self.messages.inputs]:
+            if name not in columns:
+                raise ValueError(
+                    f"messages names '{name}', which is no column. Allowed: {', '.join(filter(None, columns))}"
+                )
         if self.messages.come_in_halves and not (self.columns.id and self.columns.prediction):
             raise ValueError("separate events are paired by id, so columns needs both id and prediction")
         if self.messages.come_in_halves and (self.fit_topic or self.unfit_topic):

@@ -96,9 +96,8 @@ class Daemon:
         try:
             listener = socket.create_server(self.address, family=family)
         except OSError as error:
-            raise InputError(
-                f"Cannot listen on {self.address}: {error.strerror}. Choose another with --listen."
-            ) from None
+            cause = str(error.strerror).partition(" (")[0]
+            raise InputError(f"Cannot listen on {self.address}: {cause}. Choose another with --listen.") from None
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.address = Address(self.address.host, listener.getsockname()[1])
         return listener

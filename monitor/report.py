@@ -41,6 +41,10 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
         return self.accuracy.counts.labelled if self.accuracy else 0
 
     @property
+    def labels_unmatched(self) -> int:
+        return self.labels_waiting + self.labels_given_up
+
+    @property
     def firing(self) -> list[Alarm]:
         """An alarm from a backlog wakes nobody, unless it is still up once the backlog is read."""
         return [raised.alarm for raised in self.alarms if not (raised.history and self.catching_up)]
@@ -81,17 +85,17 @@ class Overview:
     def notes(self) -> list[str]:
         totals, report = self.totals, self.report
         counts = {
-            "messages could not be read": totals["unreadable"],
-            "tombstones were passed over": totals["tombstones"],
-            "messages expired from Kafka before they were read": totals["expired"],
-            "messages are still to be read from Kafka": sum(stream.lag for stream in self.streams),
-            "records are stored, but not judged yet": totals["records"] - report.records,
-            "records wait for a label: `driftgate labels export`": self.open_requests,
-            "labels match no record: `driftgate labels unmatched`": report.labels_waiting + report.labels_given_up,
-            "labels came after their record had expired": report.labels_too_late,
-            "label messages could not be read": totals["bad_labels"],
+            "Messages that could not be read: {}.": totals["unreadable"],
+            "Tombstones passed over: {}.": totals["tombstones"],
+            "Messages that expired from Kafka before they were read: {}.": totals["expired"],
+            "Messages still to be read from Kafka: {}.": sum(stream.lag for stream in self.streams),
+            "Records stored, but not judged yet: {}.": totals["records"] - report.records,
+            "Records that wait for a label: {}. See `driftgate labels export`.": self.open_requests,
+            "Labels that match no record: {}. See `driftgate labels unmatched`.": report.labels_unmatched,
+            "Labels that came after their record had expired: {}.": report.labels_too_late,
+            "Label messages that could not be read: {}.": totals["bad_labels"],
         }
-        notes = [f"{count:,} {what}." for what, count in counts.items() if count > 0]
+        notes = [note.format(f"{count:,}") for note, count in counts.items() if count > 0]
         notes += ["It is reading a backlog. Alarms from the past are shown as history."] * report.catching_up
         unknown = [name for name, version in report.versions.items() if version.drift is None]
         notes += [

@@ -77,7 +77,7 @@ def summary_event(overview: Overview, task: str) -> Spelt:
         "unfit": totals["unfit"],
         "labels": report.labels,
         **{name: totals[name] for name in ("unreadable", "tombstones", "expired", "bad_labels")},
-        "unmatched_labels": report.labels_waiting + report.labels_given_up,
+        "unmatched_labels": report.labels_unmatched,
         "too_late_labels": report.labels_too_late,
         "warnings": [
             {"assumption": assumption, "field": field or None, "records": count}

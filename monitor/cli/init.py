@@ -90,7 +90,7 @@ def init(
     from monitor.cli.output import progress_bar
     from monitor.setup.learning import Lesson, learn, save_baseline
     from monitor.setup.reference import Chances, read_reference
-    from monitor.setup.roles import USUAL_NAMES, complete_roles, named_columns, require_columns, version_of
+    from monitor.setup.roles import USUAL_NAMES, complete_roles, live_roles, named_columns, require_columns, version_of
 
     given = Columns(
         id=record_id,
@@ -128,7 +128,7 @@ def init(
         config,
         model,
         task=learned.task,
-        columns=columns,
+        columns=live_roles(records, columns),
         segments=segment,
         messages=chances.settings,
         version=version or version_of(records, columns) or FIRST_VERSION,

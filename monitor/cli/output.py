@@ -1,6 +1,8 @@
 """Results go to standard output, and progress and remarks to standard error. Users' text is never markup."""
 
+import os
 import re
+import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,10 +20,20 @@ _encoder = msgspec.json.Encoder(enc_hook=str)
 PIPED_WIDTH = 160
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """End as other commands do when `head` has seen enough. Rich would exit with 1, which means unfit records."""
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise SystemExit(128 + signal.SIGPIPE)
+
+
 def emit(events: Iterable[object]) -> None:
     """One JSON event a line."""
-    sys.stdout.buffer.write(_encoder.encode_lines(list(events)))
-    sys.stdout.buffer.flush()
+    try:
+        sys.stdout.buffer.write(_encoder.encode_lines(list(events)))
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        _Console().on_broken_pipe()
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -71,7 +83,7 @@ def progress_bar(description: str) -> Iterator[Callable[[float | None, int], Non
 
 def _console(stderr: bool) -> Console:
     on_terminal = (sys.stderr if stderr else sys.stdout).isatty()
-    return Console(stderr=stderr, highlight=False, width=None if on_terminal else PIPED_WIDTH)
+    return _Console(stderr=stderr, highlight=False, width=None if on_terminal else PIPED_WIDTH)
 
 
 def _plain(text: str, style: str = "") -> Text:

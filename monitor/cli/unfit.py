@@ -49,6 +49,7 @@ def unfit(
     workspace = Workspace(config, model, state)
     search = Search(instant("--since", since), instant("--until", until), assumption, field, record_id)
     with workspace.store() as store:
+        _remark_on_unknown_names(store, workspace.name, search)
         if count:
             _count(store, workspace.name, search, as_json)
             return
@@ -64,6 +65,18 @@ def unfit(
                 emit(spell(entry, workspace.settings.task) | {"fit": not entry.reasons} for entry in page)
         else:
             _list(pages, limit or LISTED)
+
+
+def _remark_on_unknown_names(store: "Store", model: str, search: "Search") -> None:
+    """An empty result must not hide a typing error."""
+    from monitor.cli.output import remark
+    from monitor.store import unfit as log
+
+    with store.reading(model) as scope:
+        causes = log.causes(scope, log.Search()) if search.assumption or search.field else []
+    for place, (kind, name) in enumerate([("assumption", search.assumption), ("field", search.field)]):
+        if name and name not in (known := sorted({cause[place] for cause in causes} - {""})):
+            remark(f"The log has no {kind} '{name}'. It has: {', '.join(known) or 'none'}", "yellow")
 
 
 def _pages(store: "Store", model: str, search: "Search", latest: int | None) -> Pages:

@@ -101,20 +101,15 @@ def _show_drift(report: Report) -> None:
 
 
 def _show_accuracy(accuracy: AccuracyReport) -> None:
+    def baseline(name: str) -> str:
+        return f"{accuracy.baseline[name]:.4g}" if name in accuracy.baseline else ""
+
     rows = [
-        (
-            name,
-            interval(estimate),
-            interval(accuracy.without_labels.get(name)),
-            f"{accuracy.baseline[name]:.4g}" if name in accuracy.baseline else "",
-        )
-        for name, estimate in (accuracy.recent.metrics | accuracy.metrics).items()
+        (name, interval(accuracy.metrics.get(name)), interval(accuracy.without_labels.get(name)), baseline(name))
+        for name in accuracy.metrics | accuracy.without_labels
     ]
-    show_table(
-        f"Accuracy of the latest {accuracy.records:,} records",
-        ["Metric", "Estimate (95% interval)", "Without labels", "Baseline"],
-        rows,
-    )
+    headers = ["Metric", "Estimate (95% interval)", "Without labels", "Baseline"]
+    show_table(f"Accuracy of the latest {accuracy.records:,} records", headers, rows)
     if rows:
         say(f"It rests on {BASES[accuracy.basis]}.{' Labels are still due.' * accuracy.provisional}")
     if diagnosis := accuracy.diagnosis:
@@ -124,6 +119,10 @@ def _show_accuracy(accuracy: AccuracyReport) -> None:
             f"changed answers. {diagnosis.advice}"
         )
     recent = accuracy.recent
+    details = [(name, interval(estimate), baseline(name)) for name, estimate in recent.metrics.items()]
+    show_table(
+        f"From the latest {recent.labels:,} labels, as are the tables below", [*headers[:2], "Baseline"], details
+    )
     for title, groups in (
         ("fitness", recent.fitness),
         ("version", recent.versions),

@@ -69,7 +69,7 @@ class Batch:
     def _ids(self) -> list[str]:
         """A record with no id goes by its position."""
         column, message = self.model.columns.id, self.screened.decoded.message
-        if not column and np.diff(message).all():
+        if not (column and self.screened.decoded.records.has_any(column)) and np.diff(message).all():
             return [f"{self.stream.name}@{offset}" for offset in self.offsets.tolist()]
         given: list[Any] = self.screened.decoded.records.texts(column or "")
         if all(given) and storable(together := "".join(given)) == together:

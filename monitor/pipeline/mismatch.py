@@ -13,7 +13,9 @@ def column_notes(model: Model, decoded: Decoded, roles: bool = True) -> list[str
         return []
     names, fields = set(decoded.names), model.settings.assumptions.fields
     needed = [name for name, rules in fields.items() if rules.required]
-    needed += [column for role, column in model.columns if roles and column and role != "label"]
+    needed += [
+        column for role, column in model.columns if roles and column in model.baseline.columns and role != "label"
+    ]
     absent = [name for name in needed if name not in names and not decoded.records.has_any(name)]
     extra = sorted(names - {*model.baseline.columns, *model.column_names})
     notes = [f"Records lack columns that the reference has: {_listed(absent)}."] if absent else []

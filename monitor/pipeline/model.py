@@ -57,6 +57,10 @@ class Model:
         self.name, self.settings, self.folder, self.oracle = name, settings, folder, oracle
         self.columns, assumptions = settings.columns, settings.assumptions
         self.baselines = {version: baseline.load(folder / file) for version, file in settings.baselines.items()}
+        if (task := self.baselines[settings.newest_version].accuracy.task) != settings.task:
+            raise InputError(
+                f"task is {settings.task}, but the baseline is for {task}. Run `init --force --task {settings.task}`."
+            )
         learned_from = [name for learned in self.baselines.values() for name in learned.inputs]
         if exposed := sorted({*learned_from} & {*assumptions.sensitive}):
             raise InputError(

@@ -20,7 +20,7 @@ USUAL_NAMES = {
     "version": ("modelversion",),
 }
 WITHOUT = {
-    "id": "labels can join a record only by its position in the topic or file",
+    "id": "labels find a live record by its field `id` if it has one, or else by its position",
     "time": "daily and weekly rhythms cannot be learned, and live records are timed by their arrival",
 }
 EARLIEST_PLAUSIBLE_TIME = 3e8  # 1979; a smaller number is an hour, a year or a count
@@ -58,12 +58,18 @@ def complete_roles(reference: Records, given: Columns, reserved: Iterable[str]) 
         candidates = (free[name] for name in names if name in free and not _fault(reference, role, free[name]))
         if not is_taken and (column := next((name for name in candidates if _is_likely(reference, role, name)), None)):
             guessed[role] = column
-    if "prediction" not in roles | guessed:  # then a column named score is likelier an input
+    if not {"prediction", "label"} & {*roles, *guessed}:  # then a column named score is likelier an input
         guessed.pop("score", None)
     columns = Columns(**roles, **guessed)
     notes = ["Inferred from their names: " + ", ".join(f"--{role} {name}" for role, name in guessed.items()) + "."]
     gaps = [f"With no --{role}, {loss}." for role, loss in WITHOUT.items() if not getattr(columns, role)]
     return columns, notes * bool(guessed) + gaps
+
+
+def live_roles(reference: Records, columns: Columns) -> Columns:
+    """A test set often lacks ids or labels that live records have, under these names."""
+    absent = [role for role in ("id", "label") if not getattr(columns, role) and role not in reference.columns]
+    return columns.model_copy(update={role: role for role in absent})
 
 
 def _check(reference: Records, roles: dict[str, str]) -> None:

@@ -33,6 +33,8 @@ class Store:
         """Connects on first use. A store that is not `durable` need not outlast a power cut."""
         self.clock = clock
         self.folder = None if is_url(location) else Path(location)
+        if self.folder and self.folder.is_file():
+            raise InputError(f"The state must be a folder or a PostgreSQL URL, but {location} is a file.")
         self._engine = _postgres(location) if self.folder is None else _sqlite(self.folder / SQLITE_FILE, durable)
         self.name = str(self.folder or self._engine.url.set(query={}).render_as_string(hide_password=True))
         # SQLite has one writer, and makes the others poll. Threads queue here instead.

@@ -35,6 +35,8 @@ def as_messages(body: bytes, request: Request) -> Messages:
     headers = [(name.decode("latin-1"), value) for name, value in request.headers.raw if name.startswith(b"ce-")]
     if headers or body.startswith(b"\0"):  # one CloudEvent, or one Avro message
         return Messages([body], [headers])
+    if request.headers.get("content-type", "").startswith(("text/csv", "multipart/")):
+        raise HTTPException(415, "Send JSON lines, one object or an array. For a table file, use `driftgate replay`.")
     body = body.removeprefix(b"\xef\xbb\xbf").strip()
     if not body:
         raise InputError("The body is empty. Send JSON lines, one object or an array.")

@@ -45,6 +45,13 @@ def test_check_reads_standard_input_and_exits_with_0_when_all_are_fit(folder):
     assert (done.returncode, done.stdout.strip(), done.stderr) == (0, "1 records: 1 fit, 0 unfit.", "")
 
 
+def test_a_closed_pipe_is_not_taken_for_unfit_records(folder):
+    words = [DRIFTGATE, "check", "reference.parquet", "--json"]
+    with subprocess.Popen(words, cwd=folder.path, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as check:
+        check.stdout.close()
+        assert (check.stderr.read(), check.wait()) == (b"", 141)
+
+
 def test_a_record_cannot_send_commands_or_markup_to_the_terminal(folder):
     name = folder.save(traffic(1).with_columns(id=pl.lit("\x1b[2J[/bold]"), age=-1))
     folder.run("replay", name, "--state", "state")

@@ -25,6 +25,14 @@ def test_every_role_is_optional(empty_folder):
     assert (summary["records"], summary["accuracy"]) == (500, None)
 
 
+def test_live_records_may_have_ids_and_labels_that_the_reference_lacks(empty_folder):
+    empty_folder.run("init", empty_folder.save(loans(500).drop("id", "label")))
+    labels = empty_folder.save(loans(50).select("id", "label"), "labels.csv")
+    records = pl.concat([loans(50).drop("label"), loans(20, first=50)], how="diagonal")
+    outcome = empty_folder.replay(records, "--labels", labels)
+    assert (outcome.summary["labels"], outcome.stderr) == (70, "")
+
+
 def test_many_distinct_numbers_mean_regression(empty_folder):
     name = empty_folder.save(
         loans(600).with_columns(prediction=pl.col("income") * 0.35, label="amount").drop("amount", "confidence")
@@ -98,6 +106,8 @@ def test_a_mistake_gets_one_clear_message_and_writes_nothing(empty_folder, flags
         ("segments:", "segmnets:", "unknown key 'segmnets'. Did you mean 'segments'?"),
         ("listen: 127.0.0.1:9464", "listen: 9464", "listen is 9464: give HOST:PORT"),
         ("# topic: predictions", "window: soon", "window is 'soon': give a number of records"),
+        ("messages: {}", "messages: {paths: {agee: a.b}}", "messages names 'agee', which is no column. Allowed: age"),
+        ("task: classification", "task: regression", "but the baseline is for classification"),
         ("models:", "models: [", "not valid YAML"),
         ("baselines/default", "baselines/gone", "cannot be read"),
     ],

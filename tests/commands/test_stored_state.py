@@ -61,6 +61,7 @@ def test_the_unfit_log_can_be_searched_and_counted(run):
         "age": 10,
         "country": 2,
     }
+    assert "no field 'agee'. It has: age, country" in run("unfit", "--field", "agee").stderr
     assert "--since is 'lately'" in run("unfit", "--since", "lately", code=2).stderr
 
 
