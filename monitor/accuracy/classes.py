@@ -13,6 +13,7 @@ from filters.records import Words
 
 MOST_CLASSES = 10_000  # rarer ones are still judged right or wrong, but count as new
 RARE = 0.05  # below this share of positives, accuracy says little
+PLACEHOLDERS = {"nan", "null", "n/a"}  # what exports write for no label
 
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0*")
 _TRUTH_VALUES = {"true": "1", "false": "0"}
@@ -28,6 +29,7 @@ def fold(word: str) -> str:
 class Classes(Struct):
     names: dict[str, str] = {}  # each key's spelling in the reference, commonest class first
     colliding: set[str] = set()  # folded spellings that stand for several classes, which must be spelt exactly
+    placeholders: set[str] = set()  # those that the model does not predict
     positive: str | None = None  # of two classes, the key of the one that recall and precision are about
     scored: str | None = None  # of two classes, the key of the one whose chance the score is
     rare: bool = False
@@ -36,7 +38,10 @@ class Classes(Struct):
     def learn(cls, predictions: Words, labels: Words, scores: Floats, weights: Floats) -> Self:
         # The model's own spellings say what the classes are: labels may be typed carelessly.
         spellings = Counter(fold(word) for word in {word.strip() for word in predictions.distinct if word})
-        classes = cls(colliding={folded for folded, count in spellings.items() if count > 1})
+        classes = cls(
+            colliding={folded for folded, count in spellings.items() if count > 1},
+            placeholders=PLACEHOLDERS - {*spellings},
+        )
         predicted, labelled = classes.count(predictions, weights), classes.count(labels, weights)
         names = {classes.key(word): word.strip() for word in (*labels.distinct, *predictions.distinct) if word}
         classes.names = {key: names[key] for key, _ in (labelled + predicted).most_common(MOST_CLASSES)}
@@ -51,7 +56,7 @@ class Classes(Struct):
     def key(self, word: str | None) -> str:
         """Equal for all spellings of one class, and empty for no class."""
         folded = fold(word or "")
-        return word.strip() if word and folded in self.colliding else folded
+        return word.strip() if word and folded in self.colliding else "" if folded in self.placeholders else folded
 
     def among(self, words: Words, *keys: str | None) -> Mask:
         return words.each(lambda word: self.key(word) in keys, bool)

@@ -13,6 +13,7 @@ from monitor.accuracy.settings import Headline
 from monitor.accuracy.table import Table, take, totals_by
 from monitor.alarms import Kind
 
+CLASSES_NAMED = 5
 EARLY_QUANTILE = 0.05  # of the records since the onset, whose labels may have come in any order
 
 
@@ -55,6 +56,8 @@ def explain(
     else:
         finding = f"The {metric.name} is past its limit of {metric.show(limits[metric.name])}"
         advice = diagnosis.advice if quotable else ""
+    if strangers := _mostly_unknown_classes(labels, baseline, names):
+        advice = f"Most labels name no class of the reference ({strangers}): check that they use the model's names."
     losers = [f"predictions of '{loser.name}'" for loser in diagnosis.classes if len(baseline.classes.names) > 2]
     losers += [f"{loser.field} '{loser.name}'" for loser in diagnosis.segments]
     sentences = f"{finding}{figure if quotable else ''}.", losers and f"Hit hardest: {', '.join(losers)}.", advice
@@ -65,6 +68,15 @@ def explain(
         int(labels["sequence"][early]),
         float(labels["clock"][early]),
     )
+
+
+def _mostly_unknown_classes(labels: Table, baseline: AccuracyBaseline, names: dict[int, str]) -> str:
+    if baseline.task != "classification":
+        return ""
+    codes, counts = np.unique(labels["label"], return_counts=True)
+    given = {names.get(code, ""): count for code, count in zip(codes.tolist(), counts.tolist(), strict=True)}
+    unknown = [name for name in given if name and baseline.classes.key(name) not in baseline.classes.names]
+    return ", ".join(sorted(unknown)[:CLASSES_NAMED]) if 2 * sum(map(given.__getitem__, unknown)) > counts.sum() else ""
 
 
 def _run(labels: Table, metric: Metric, fixed: Floats, slopes: Floats) -> tuple[float, Table]:

@@ -74,6 +74,8 @@ def limits(baseline: AccuracyBaseline, settings: AccuracySettings) -> dict[Headl
         shortfalls = [metric.turn(settings.commitment)] if settings.commitment and place == 0 else []
         if shortfalls and shortfalls[0] <= 0:
             raise InputError(f"accuracy.commitment is {settings.commitment:g}, but it is a share: write 0.9 for 90%")
+        if metric.name != "mae" and (settings.tolerance or 0) >= 1:
+            raise InputError(f"accuracy.tolerance is {settings.tolerance:g}, but it is a share: write 0.05 for 5%")
         if known := baseline.metrics.get(metric.name):
             usual, unit = metric.turn(known.value), known.value if metric.name == "mae" else 1
             # A small reference may flatter the model, and that must not pass for decay.

@@ -83,7 +83,9 @@ class Scorer:
 
     def is_blank(self, label: str | None) -> bool:
         """An empty answer is a skip, except in extraction, where there may be nothing to extract."""
-        return label is None or (self.task != "extraction" and not label.strip())
+        if label is None or self.task == "extraction":
+            return label is None
+        return not (word := label.strip()) or word.casefold() in self.classes.placeholders
 
     def settle(self, labels: list[str]) -> tuple[str, bool]:
         """The median number or the commonest answer, the later one in a tie; and whether it lacks a majority."""

@@ -100,6 +100,7 @@ def test_runs_of_errors_are_noticed_but_a_sorted_file_is_not_taken_for_them(rand
     [
         ({"headline": "recall"}, "headline is 'recall', but this model allows: accuracy"),
         ({"commitment": 90}, "write 0.9 for 90%"),
+        ({"tolerance": 5}, "write 0.05 for 5%"),
         ({"outcomes": {"silence_means": "fine", "after_days": 3}}, "'fine', which is no class"),
     ],
 )

@@ -103,6 +103,19 @@ def test_labels_from_a_file_join_as_their_records_come(folder):
     assert [window["labels"] for window in windows] == [500, 500]
 
 
+def test_nan_in_a_label_cell_is_no_label(folder):
+    records = loans(1_000, 5).with_columns(
+        label=pl.when(pl.int_range(pl.len()) % 2 == 0).then("label").otherwise(pl.lit("NaN"))
+    )
+    outcome = folder.run("replay", folder.save(records, "half.csv"), "--json")
+    assert (outcome.summary["labels"], outcome.of_type("alarm")) == (500, [])
+
+
+def test_an_alarm_says_when_the_labels_use_other_names_than_the_model(folder):
+    alarm = folder.replay(loans(1_000, 5).with_columns(label=(pl.col("label") == "late").cast(int))).of_type("alarm")[0]
+    assert "no class of the reference (0, 1)" in alarm["message"]
+
+
 def test_accuracy_is_null_when_nothing_is_known(folder):
     assert folder.replay(traffic(50)).of_type("window")[0]["accuracy"] is None
 
