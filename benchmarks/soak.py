@@ -32,10 +32,10 @@ def megabytes_in_memory() -> float:
 def soak(bench: Bench, now: list[float], days: int) -> None:
     random, pool = np.random.default_rng(0), made_up(POOL, USUAL_FIELDS, seed=1).drop("id", "time")
     bodies = pool.drop("label").select(pl.struct(pl.all()).struct.json_encode().str.slice(1)).to_series()
-    print("    records  memory MB  disk MB  records a CPU-second")
+    print("    records  memory MB  disk MB  a CPU-second  the judge alone")
     labels: list[dict[str, object]] = []
     for day in range(days):
-        started, due, labels = time.process_time(), labels, []
+        started, judging, due, labels = time.process_time(), 0.0, labels, []
         for first in range(day * PER_DAY, (day + 1) * PER_DAY, BATCH):
             numbers, rows = first + np.arange(BATCH), random.integers(pool.height, size=BATCH)
             parts = pl.Series(numbers), pl.Series(START + numbers * DAY / PER_DAY), bodies.gather(rows)
@@ -44,7 +44,9 @@ def soak(bench: Bench, now: list[float], days: int) -> None:
             )
             now[0] = START + (first + BATCH) * DAY / PER_DAY
             bench.send(messages.to_series().cast(pl.Binary).to_list())
+            judging -= time.process_time()
             bench.watched.judge.step()
+            judging += time.process_time()
             picks = zip(numbers[::LABELLED_EVERY], pool["label"].gather(rows[::LABELLED_EVERY]), strict=True)
             labels += [{"id": f"r{number}", "label": label} for number, label in picks]
         if due:
@@ -55,9 +57,8 @@ def soak(bench: Bench, now: list[float], days: int) -> None:
             raise SystemExit(
                 f"Wrong after day {day + 1}: {report.records} records, {report.labels} labels, {report.failures}"
             )
-        print(
-            f"{report.records:11,}{megabytes_in_memory():11.0f}{bench.store.size() / 1e6:9.0f}{rate:12,.0f}", flush=True
-        )
+        sizes = f"{megabytes_in_memory():11.0f}{bench.store.size() / 1e6:9.0f}"
+        print(f"{report.records:11,}{sizes}{rate:14,.0f}{PER_DAY / judging:17,.0f}", flush=True)
 
 
 def main() -> None:
