@@ -21,6 +21,7 @@ from monitor.baseline import FOLDER, Baseline
 from monitor.drift.learning import learn_drift
 from monitor.pipeline.model import fingerprints
 from monitor.setup.merging import rules_of
+from monitor.setup.roles import doubt_roles
 from monitor.sources.tabular.writing import replacing
 
 FEWEST_RECORDS = 10
@@ -55,6 +56,7 @@ def learn(lesson: Lesson) -> Learned:
             f"The reference has {len(reference)} records. Give at least {FEWEST_RECORDS}, and better thousands."
         )
     task, weights = lesson.task or infer_task(reference, columns), _weights(lesson)
+    doubts = doubt_roles(reference, columns, task, is_task_given=bool(lesson.task))
     classes = reference.words(columns.label) if columns.label and task == "classification" else None
     gate = learn_gate(
         reference,
@@ -93,7 +95,7 @@ def learn(lesson: Lesson) -> Learned:
         drift=drift,
         accuracy=accuracy,
     )
-    return Learned(task, assumptions, baseline, [*gate.notes, *drift_notes, *accuracy_notes])
+    return Learned(task, assumptions, baseline, [*doubts, *gate.notes, *drift_notes, *accuracy_notes])
 
 
 def save_baseline(baseline: Baseline, folder: Path, model: str) -> str:

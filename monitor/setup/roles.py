@@ -23,6 +23,7 @@ WITHOUT = {
     "id": "labels find a live record by its field `id` if it has one, or else by its position",
     "time": "daily and weekly rhythms cannot be learned, and live records are timed by their arrival",
 }
+MOST_UNSURE = 0.25  # of two classes, the predicted one is nearly always the likelier
 EARLIEST_PLAUSIBLE_TIME = 3e8  # 1979; a smaller number is an hour, a year or a count
 
 
@@ -70,6 +71,20 @@ def live_roles(reference: Records, columns: Columns) -> Columns:
     """A test set often lacks ids or labels that live records have, under these names."""
     absent = [role for role in ("id", "label") if not getattr(columns, role) and role not in reference.columns]
     return columns.model_copy(update={role: role for role in absent})
+
+
+def doubt_roles(reference: Records, columns: Columns, task: str, is_task_given: bool) -> list[str]:
+    """Notes on a positive class's chance that seems to have been given as something else."""
+    if not columns.label or len({*reference.words(columns.label).distinct} - {None}) != 2:
+        return []
+    if task == "regression" and not is_task_given:
+        raise InputError(
+            f"'{columns.label}' has two classes, but '{columns.prediction}' has many numbers. If they are the positive "
+            f"class's chance, give --score {columns.prediction}. Otherwise give --task regression."
+        )
+    if columns.confidence and np.mean(reference.numbers(columns.confidence).values < 0.5) > MOST_UNSURE:
+        return [f"'{columns.confidence}' is often below 0.5. If it is the positive class's chance, give it as --score."]
+    return []
 
 
 def _check(reference: Records, roles: dict[str, str]) -> None:

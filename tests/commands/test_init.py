@@ -33,6 +33,16 @@ def test_live_records_may_have_ids_and_labels_that_the_reference_lacks(empty_fol
     assert (outcome.summary["labels"], outcome.stderr) == (70, "")
 
 
+def test_a_positive_class_chance_in_another_role_is_noticed(empty_folder):
+    chance = pl.when(prediction="repaid").then("confidence").otherwise(1 - pl.col("confidence"))
+    as_prediction = empty_folder.save(loans(500).with_columns(prediction=chance).drop("confidence"))
+    assert "give --score prediction" in empty_folder.run("init", as_prediction, code=2).stderr
+    assert (
+        "give it as --score"
+        in empty_folder.run("init", empty_folder.save(loans(500).with_columns(confidence=chance))).stdout
+    )
+
+
 def test_many_distinct_numbers_mean_regression(empty_folder):
     name = empty_folder.save(
         loans(600).with_columns(prediction=pl.col("income") * 0.35, label="amount").drop("amount", "confidence")

@@ -6,6 +6,7 @@ import io
 import lzma
 import os
 import shutil
+import signal
 import sys
 import zlib
 from collections.abc import Callable, Iterator
@@ -106,6 +107,8 @@ class Source:
 def open_source(path: Path, encoding: str) -> Iterator[Source]:
     piped = str(path) == "-"
     name = "standard input" if piped else str(path)
+    if piped:  # polars has the system restart a read after Ctrl-C, which an idle pipe would then never end
+        signal.siginterrupt(signal.SIGINT, True)
     with ExitStack() as stack:
         try:
             file = stack.enter_context(open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped))
