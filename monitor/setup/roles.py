@@ -21,7 +21,7 @@ USUAL_NAMES = {
 }
 WITHOUT = {
     "id": "labels find a live record by its field `id` if it has one, or else by its position",
-    "time": "daily and weekly rhythms cannot be learned, and live records are timed by their arrival",
+    "time": "live records are timed by their arrival",
 }
 MOST_UNSURE = 0.25  # of two classes, the predicted one is nearly always the likelier
 EARLIEST_PLAUSIBLE_TIME = 3e8  # 1979; a smaller number is an hour, a year or a count
