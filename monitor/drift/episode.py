@@ -143,10 +143,14 @@ class Reviewer:
         if not episode.leads:
             return News("resolved", latest, [], ended)
         moves = self._note_moves(episode, latest, episode.leads)
-        ended = [statistic for statistic in ended if layout.topic(statistic) not in map(layout.topic, moves)]
-        for statistic in ended:
-            episode.known.pop(layout.topic(statistic), None)
-        return News("eased", latest, moves, ended) if ended else None
+        now = {layout.topic(move): abs(float(latest.effects[move])) for move in moves}
+        gone = [statistic for statistic in ended if layout.topic(statistic) not in now]
+        # A field that still differs, but by much less than was told, makes the standing message untrue.
+        has_shrunk = any(GROWTH * now.get(topic, 0) < episode.known.get(topic, 0) for topic in map(layout.topic, ended))
+        if not (gone or has_shrunk):
+            return None
+        episode.known = now
+        return News("eased", latest, moves, gone)
 
     def _has_ended(self, lead: Lead, latest: Comparison) -> bool:
         """Its effect is too small to matter, and surely smaller than it was. Or its field is now ignored."""

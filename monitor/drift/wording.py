@@ -41,7 +41,8 @@ def tell_drift(news: News, channels: list[Channel], loss: float | None, scope: s
     if news.state == "changed":
         opening, began = "A further change. " * news.is_further, _began(comparison.tally)
     else:
-        eased = f"Back to normal: {_ended(news, channels)}. Still changed: "
+        over = f"Back to normal: {_ended(news, channels)}" if news.ended else "Part of the change has ended"
+        eased = f"{over}. Still changed: "
         opening, began = eased if news.state == "eased" else "More fields have moved. ", ""
     where = "" if scope == ALL_TRAFFIC else f"Where {scope}: "
     outlook = _outlook(comparison, news.moves[0], channels[owners[news.moves[0]]], loss)

@@ -62,6 +62,14 @@ def test_a_second_change_in_the_same_field_is_told(traffic, watcher):
     assert "height: missing rose" in alarm.message
 
 
+def test_the_standing_message_follows_a_surge_that_gives_way_to_the_earlier_change(traffic, watcher):
+    leans = (-0.5, 3, -0.5)
+    alarms = [alarm for size in leans for alarm in watcher.feed(traffic.draw(4_000, {"height": size}))]
+    assert alarms[-1].record > 8_000
+    assert (alarms[-1].state, alarms[-1].fields[0]) == ("updated", "height")
+    assert "Still changed: height" in alarms[-1].message
+
+
 def test_a_change_that_shrinks_or_turns_round_stays_up(traffic, watcher):
     leans = (2, 0.5, -1)
     alarms = [alarm for size in leans for alarm in watcher.feed(traffic.draw(4_000, {"height": size}))]
