@@ -41,7 +41,8 @@ class Storm(ExitStack):
     def settle(self):
         """Wait until all that was sent is stored, and check that nothing more is."""
         self._wait(lambda: self.deployment.total() >= self.sent and self._stored_to_the_end())
-        assert (self.deployment.total(), self.deployment.total("expired")) == (self.sent, self.expired)
+        counted, expected = (self.deployment.total(), self.deployment.total("expired")), (self.sent, self.expired)
+        assert counted == expected, f"stored and expired are {counted}, and should be {expected}"
 
     def finish(self):
         self.settle()
@@ -109,6 +110,7 @@ class Storm(ExitStack):
         self.expired += NEVER_COUNTED
         with self._traffic():
             self._start_replicas()
+        self.settle()  # a broker that crashes now forgets the deletion, and serves the messages again
 
     def create_topic_again(self):
         """It is filled unseen, so that its offsets may be lower or higher than the old topic's."""
