@@ -9,6 +9,7 @@ import argparse
 import gc
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -34,7 +35,11 @@ def cpu_seconds(process_id: int) -> float:
 
 
 def database_seconds(postgres: Postgres) -> float:
-    return sum(map(cpu_seconds, postgres.process_ids()))
+    seconds = 0.0
+    for process_id in reversed(postgres.process_ids()):
+        with suppress(FileNotFoundError, ProcessLookupError):  # it has ended, and so counts for its parent
+            seconds += cpu_seconds(process_id)
+    return seconds
 
 
 def peak_megabytes(process_id: int) -> float:
