@@ -104,16 +104,18 @@ class Hearing:
 
     def join(self, arrivals: pl.DataFrame) -> list[Event]:
         steps: list[Alarm | Window] = []
-        if late := joining.join_late(self.scope, self.state.join, arrivals):
+        touched: set[int] = set()
+        for late in joining.join_late(self.scope, self.state.join, arrivals):
             new = late.new.with_columns(
                 at=pl.lit(self.state.records, pl.Int64), at_clock=pl.lit(self.state.time, pl.Float64)
             )
             with self._checking(ACCURACY):
                 steps += self._tracker.answer(late.served, late.old, new)
                 steps += self._tracker.advance(self.state.records, self.state.time)
-            for number in late.served["window"].unique().sort():
-                if number in self._windows.stored:
-                    self._estimated(number)
+            touched.update(late.served["window"].unique())
+        for number in sorted(touched):
+            if number in self._windows.stored:
+                self._estimated(number)
         return self._announce(steps)
 
     def close_window(self) -> list[Event]:

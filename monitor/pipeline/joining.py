@@ -1,5 +1,6 @@
 """Bringing labels and their records together, whichever comes first."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import msgspec
@@ -10,6 +11,8 @@ from monitor.formats.labels import ORIGINS, SAMPLED_ORIGINS
 from monitor.ids import hash_ids
 from monitor.store import kept, labels, ledger
 from monitor.store.scope import Scope
+
+JOINED_AT_ONCE = 50_000
 
 
 class JoinState(msgspec.Struct):
@@ -44,24 +47,33 @@ def labels_on_arrival(scope: Scope, state: JoinState, records: pl.DataFrame) -> 
     return answers
 
 
-def join_late(scope: Scope, state: JoinState, arrivals: pl.DataFrame) -> LateLabels | None:
-    """Store each label with its record, or to wait for it. Returns those that found theirs."""
-    hashes = hash_ids(arrivals["id"].to_list())
-    arrivals = _numbered(state, arrivals).hstack([pl.Series("id_hash", hashes)])
-    arrivals = arrivals.hstack([pl.Series("sequence", ledger.find(scope, hashes))])
-    unmatched, matched = (arrivals.filter(test) for test in (pl.col("sequence") == 0, pl.col("sequence") > 0))
-    labels.hold(scope, unmatched)
-    state.waiting += unmatched.height
+def join_late(scope: Scope, state: JoinState, arrivals: pl.DataFrame) -> Iterator[LateLabels]:
+    """Store each label with its record, or to wait for it. Yields those that found theirs, a part at a time.
 
-    served = ledger.fetch(scope, matched["sequence"].to_numpy())
-    in_time = np.isin(matched["sequence"].to_numpy(), [] if served is None else served["sequence"].to_numpy())
-    labels.keep(scope, matched.filter(~in_time))
+    They come in the records' order. Each page of the ledger is then read once, and a file that is sorted by class
+    does not look like a burst of errors.
+    """
+    hashes = np.concatenate([hash_ids(part["id"].to_list()) for part in arrivals.iter_slices(JOINED_AT_ONCE)])
+    sequences = ledger.find(scope, hashes)
+    arrivals = _numbered(state, arrivals).hstack([pl.Series("id_hash", hashes), pl.Series("sequence", sequences)])
+    order = np.argsort(sequences, kind="stable")
+    for start in range(0, len(order), JOINED_AT_ONCE):
+        part = arrivals[order[start : start + JOINED_AT_ONCE]]
+        unmatched = int((part["sequence"].to_numpy() == labels.NO_RECORD).sum())
+        labels.hold(scope, part[:unmatched])
+        state.waiting += unmatched
+        if late := _join_found(scope, state, part[unmatched:]):
+            yield late
+
+
+def _join_found(scope: Scope, state: JoinState, found: pl.DataFrame) -> LateLabels | None:
+    served = ledger.fetch(scope, found["sequence"].to_numpy())
+    in_time = np.isin(found["sequence"].to_numpy(), [] if served is None else served["sequence"].to_numpy())
+    labels.keep(scope, found.filter(~in_time))
     state.too_late += int((~in_time).sum())
     if served is None or not served.height:
         return None
-    # In the records' order: a file sorted by class would otherwise look like a burst of errors.
-    new = matched.filter(in_time).sort("sequence", "serial")
-    old = labels.given_for(scope, served["sequence"].to_numpy())
+    new, old = found.filter(in_time), labels.given_for(scope, served["sequence"].to_numpy())
     picked = served.select("sequence", "picked")
     _keep(scope, new, new.select("sequence", "id_hash").join(picked, "sequence", maintain_order="left"))
     return LateLabels(served, old, new)

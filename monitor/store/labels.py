@@ -12,7 +12,7 @@ from monitor.store import frames
 from monitor.store.schema import label_inbox, labels, unmatched_labels
 from monitor.store.scope import Scope, chunks
 
-MOST_AT_ONCE = 200_000
+MOST_AT_ONCE = 500_000
 MOST_DELIVERIES_AT_ONCE = 2_000
 NO_RECORD = 0  # the sequence of a label that will never be joined
 
