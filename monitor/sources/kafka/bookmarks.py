@@ -26,6 +26,11 @@ def register(
     if any(_is_out_of_date(stream, generations.get(name)) for name, stream in locked.items()):
         confirm_topics()  # under the locks, or a slow replica could undo what another has learned since
 
+    # When a silence ends, one partition's first records may just be ahead of the others', and their reader may be gone.
+    ordered = {name: stream for name, stream in locked.items() if stream.ordered and name in partitions}
+    silence_ends = all(stream.idle for stream in ordered.values()) and any(
+        stream.position < ends[partitions[name]] for name, stream in ordered.items()
+    )
     positions = {}
     for name, stream in locked.items():
         if (partition := partitions.get(name)) is None:
@@ -44,7 +49,7 @@ def register(
             position=position,
             end_position=ends[partition],
             ordered=partition.topic in topics.of_records,
-            idle=stream.idle and position >= ends[partition],
+            idle=stream.idle and position >= ends[partition] and not silence_ends,
             backlog_end=min(stream.backlog_end, ends[partition]),
         )
         positions[partition] = position
