@@ -80,11 +80,7 @@ def from_files(path: Path, count: int) -> None:
     rate(folder, "every record unfit", usual.with_columns(field_0=pl.lit(-1e9)))
     rate(set_up(path, USUAL_FIELDS, nested), "20 fields, nested JSON", nested(usual))
     for fields in (5, 50, 500):
-        rate(
-            set_up(path, fields),
-            f"{fields} fields",
-            made_up(min(count, 50 * count // fields), fields, seed=1).drop("label"),
-        )
+        rate(set_up(path, fields), f"{fields} fields", made_up(count // 2, fields, seed=1).drop("label"))
 
 
 def commands(path: Path, count: int) -> None:

@@ -1,8 +1,8 @@
 """Any format but flat JSON: each message becomes a document, each document some rows, and the rows columns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import islice, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from monitor.formats.layout import Layout
 from monitor.formats.probabilities import Probabilities
 
 MOST_ROWS = 100_000  # in one message
+ROWS_AT_ONCE = 500
 
 
 class BadRow(NamedTuple):
@@ -53,32 +54,27 @@ class Documents:
     probabilities: Probabilities | None = None
 
     def decode(self, messages: Messages) -> Decoded:
-        rows: list[Row] = []
+        lists: dict[str, list[Any]] = {name: [] for name in self.layout.paths}
         places: list[int] = []
-        originals: dict[int, bytes] = {}  # of the rows that are a whole JSON message
-        for place, (value, headers) in enumerate(zip(messages.values, messages.headers or repeat(()), strict=False)):
-            if value is None:
-                continue
-            try:
-                is_avro = self.avro is not None and self.avro.recognises(value, headers)
-                document = self.avro.read(value, headers) if self.avro and is_avro else read_json(value)
-                found = self.shape(document, headers)
-                if found and found[0] is document and not is_avro:
-                    originals[len(rows)] = value
-            except UnreadableError as error:
-                found = [BadRow(str(error), value)]
-            rows += found
-            places += [place] * len(found)
+        contents: list[bytes | dict[str, Any]] = []
+        faults: dict[int, str] = {}
+        found = self._rows(messages)
+        # A few at a time: a whole batch of documents would take much memory, and leave the processor's cache.
+        while some := list(islice(found, ROWS_AT_ONCE)):
+            for place, row, original in some:
+                if isinstance(row, BadRow):
+                    faults[len(places)] = row.why
+                places.append(place)
+                contents.append(row.content if isinstance(row, BadRow) else original or row)
+            for name, values in self.layout.read([row if isinstance(row, dict) else {} for _, row, _ in some]).items():
+                lists[name] += values
 
         def content(row: int) -> bytes:
-            given = rows[row]
-            return given.content if isinstance(given, BadRow) else originals.get(row) or write_json(given)
+            return given if isinstance(given := contents[row], bytes) else write_json(given)
 
-        faults = {row: given.why for row, given in enumerate(rows) if isinstance(given, BadRow)}
-        columns = self.layout.read([given if isinstance(given, dict) else {} for given in rows])
-        records = self._with_outputs(Records(columns, len(rows)))
+        records = self._with_outputs(Records(dict(lists), len(places)))
         sources = self.probabilities.columns if self.probabilities else []
-        first = next((records.row(row) for row in range(len(rows)) if row not in faults), {})
+        first = next((records.row(row) for row in range(len(places)) if row not in faults), {})
         names = [name for name, value in first.items() if value is not None and name not in sources]
         return Decoded(records, np.array(places, int), content, faults, names, messages.values.count(None))
 
@@ -87,3 +83,18 @@ class Documents:
 
     def _with_outputs(self, records: Records) -> Records:
         return self.probabilities.complete(records) if self.probabilities else records
+
+    def _rows(self, messages: Messages) -> Iterator[tuple[int, Row, bytes | None]]:
+        """Each row with its message's place, and with the message itself where that is the row as JSON."""
+        for place, (value, headers) in enumerate(zip(messages.values, messages.headers or repeat(()), strict=False)):
+            if value is None:
+                continue
+            avro = self.avro if self.avro and self.avro.recognises(value, headers) else None
+            try:
+                document = avro.read(value, headers) if avro else read_json(value)
+                rows = self.shape(document, headers)
+            except UnreadableError as error:
+                yield place, BadRow(str(error), value), None
+            else:
+                for row in rows:
+                    yield place, row, value if row is document and not avro else None

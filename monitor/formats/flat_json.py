@@ -14,6 +14,7 @@ from monitor.formats.json_text import UnreadableError, as_object, read_json, ref
 
 SMALL_MESSAGE = 2_048  # bytes: too few to do harm, so they are not measured against the limits
 VALUES_AT_ONCE = 10_000  # so few stay in the processor's cache between decoding and sorting into columns
+FEWEST_ROWS_AT_ONCE = 100
 
 
 class FlatJson:
@@ -41,7 +42,7 @@ class FlatJson:
         present = [value for value in messages.values if value is not None]
         lists: dict[str, list[Any]] = {name: [] for name in self._columns}
         faults: dict[int, str] = {}
-        step = VALUES_AT_ONCE // max(len(lists), 1) + 1
+        step = max(VALUES_AT_ONCE // max(len(lists), 1), FEWEST_ROWS_AT_ONCE)
         for start in range(0, len(present), step):
             rows = self._rows(present[start : start + step], start, faults)
             for name, get in self._getters.items():

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
 from typing import Any
 
 from filters.records import Column, Records
@@ -39,16 +38,13 @@ class Layout:
 
     @staticmethod
     def _read(paths: Mapping[str, Path], top: Callable[[str], list[Any]]) -> dict[str, Column]:
-        @cache
-        def level(path: Path) -> list[Any]:
-            if len(path) == 1:
-                return top(path[0])
-            step = path[-1]
-            return [parent.get(step) if type(parent) is dict else _child(parent, step) for parent in level(path[:-1])]
-
+        levels: dict[Path, list[Any]] = {}  # shared by the columns that lie in the same object
         columns: dict[str, Column] = {}
         for name, path in paths.items():
-            columns[name] = values = level(path)
+            for depth, step in enumerate(path):
+                if path[: depth + 1] not in levels:
+                    levels[path[: depth + 1]] = _children(levels[path[:depth]], step) if depth else top(step)
+            columns[name] = values = levels[path]
             if path != (name,) and None in values:
                 columns[name] = [
                     flat if value is None else value for value, flat in zip(values, top(name), strict=True)
@@ -78,6 +74,10 @@ def flattened(table: Records, whole: Iterable[str | None]) -> Records:
         else:
             columns[name] = column
     return Records(columns, len(table))
+
+
+def _children(parents: list[Any], step: str) -> list[Any]:
+    return [parent.get(step) if type(parent) is dict else _child(parent, step) for parent in parents]
 
 
 def _child(parent: Any, step: str) -> Any:
