@@ -154,7 +154,8 @@ class Storm(ExitStack):
 
     def _next_burst(self):
         self.sent += self._burst
-        return messages(self._burst, first=self.sent - self._burst)
+        # Close enough in time that millions do not reach the future, whose times the daemon would not believe.
+        return messages(self._burst, first=self.sent - self._burst, seconds_apart=1)
 
     def _start_replicas(self, extra=0):
         missing = (2 if self._postgres else 1) + extra - len(self._replicas)

@@ -11,9 +11,9 @@ UNFIT_EVERY = 50
 QUICK_TAKEOVER = {"session_timeout_ms": 3_000, "heartbeat_interval_ms": 500}
 
 
-def messages(count, first=0):
+def messages(count, first=0, **changes):
     """Every 50th has an impossible age."""
-    return as_messages(with_impossible_ages(traffic(count, first=first), UNFIT_EVERY))
+    return as_messages(with_impossible_ages(traffic(count, first=first, **changes), UNFIT_EVERY))
 
 
 def impossible_ids(count, first=0):
