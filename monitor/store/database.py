@@ -170,7 +170,7 @@ def _sqlite(file: Path, durable: bool) -> sql.Engine:
     def configure(connection: Any, _: object) -> None:
         connection.executescript(
             f"PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA synchronous={'FULL' if durable else 'OFF'};"
-            "PRAGMA journal_size_limit=67108864; PRAGMA cache_size=-16384;"
+            "PRAGMA journal_size_limit=67108864; PRAGMA cache_size=-8192;"
             "PRAGMA secure_delete=OFF"  # some builds overwrite each freed page; erasing a record rewrites the file
         )
 

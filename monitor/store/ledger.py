@@ -145,9 +145,10 @@ def _sort_run(scope: Scope) -> None:
     first = min(page.first_sequence for page in pages)
     hashes = np.concatenate([_entries(page)[0] for page in pages])
     offsets = np.concatenate([_entries(page)[1] + (page.first_sequence - first) for page in pages])
-    order = np.argsort(hashes)
-    prefixes, starts = np.unique(_prefixes(hashes[order]), return_index=True)
-    groups = np.split(order, starts[1:])
+    del pages  # this is the process's peak of memory
+    sizes = np.bincount(_prefixes(hashes))
+    prefixes = np.flatnonzero(sizes)
+    groups = np.split(np.argsort(hashes), sizes[prefixes].cumsum()[:-1])
     scope.delete(ledger_index, unsorted)
     columns: dict[str, list[Any]] = {
         "prefix": prefixes.tolist(),

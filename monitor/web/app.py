@@ -33,4 +33,6 @@ def _bad_request(_: Request, error: Exception) -> JSONResponse:
 
 
 def _unavailable(_: Request, __: Exception) -> JSONResponse:
-    return JSONResponse({"detail": "The store or the schema registry is unavailable. Try again."}, 503, {"Retry-After": "5"})
+    return JSONResponse(
+        {"detail": "The store or the schema registry is unavailable. Try again."}, 503, {"Retry-After": "5"}
+    )

@@ -48,7 +48,13 @@ quick = settings(derandomize=True, database=None, deadline=None, max_examples=15
 
 
 def decoders_for(**messages):
-    return decoders(MessageSettings(**messages), ["id", "age", "prediction", "confidence"], Assumptions(fields={"age": {"type": "category", "values": ["d"]}}), ROLES, Path())
+    return decoders(
+        MessageSettings(**messages),
+        ["id", "age", "prediction", "confidence"],
+        Assumptions(fields={"age": {"type": "category", "values": ["d"]}}),
+        ROLES,
+        Path(),
+    )
 
 
 def test_nan_is_a_missing_value_and_infinity_is_kept():
