@@ -71,7 +71,7 @@ def explain(
 
 
 def _mostly_unknown_classes(labels: Table, baseline: AccuracyBaseline, names: dict[int, str]) -> str:
-    if baseline.task != "classification":
+    if baseline.task != "classification" or "label" not in labels:  # silence is counted, and has no labels
         return ""
     codes, counts = np.unique(labels["label"], return_counts=True)
     given = {names.get(code, ""): count for code, count in zip(codes.tolist(), counts.tolist(), strict=True)}

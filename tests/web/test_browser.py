@@ -37,6 +37,7 @@ def visit(browser):
             for event in ("pageerror", "dialog", "console") if strict else ():
                 page.on(event, lambda happening: complaints.append(str(happening)))
             page.goto(path)
+            wait_for_focus(page)
             return page
 
         yield visit
@@ -47,6 +48,13 @@ def press(page, key):
     """A key that leads to another page."""
     with page.expect_navigation():
         page.keyboard.press(key)
+    wait_for_focus(page)
+
+
+def wait_for_focus(page):
+    """A browser moves the focus only when it first draws the page, and keys typed before that are lost."""
+    if (field := page.locator("[autofocus]")).count():
+        expect(field.first).to_be_focused()
 
 
 def test_labelling_among_150_classes_by_keyboard_alone(open_site, visit):
