@@ -65,6 +65,16 @@ class FieldRules(Section):
     warn: list[Check] = Field([], description="The checks of this field that only warn, such as [range].")
     skip: list[Check] = Field([], description="The checks of this field that are switched off.")
 
+    @property
+    def is_number(self) -> bool:
+        return self.type in (*NUMERIC_TYPES, "counter")
+
+    @property
+    def reads_words(self) -> bool:
+        """Whether any rule is about how a value is spelt."""
+        word_rules = (self.values, self.pattern, self.min_length, self.max_length)
+        return not self.is_number or any(rule is not None for rule in word_rules)
+
     @field_validator("pattern")
     @classmethod
     def _compiles(cls, pattern: str | None) -> str | None:
@@ -82,7 +92,7 @@ class FieldRules(Section):
             lowest, highest = getattr(self, low), getattr(self, high)
             if None not in (lowest, highest) and not lowest <= highest:
                 raise ValueError(f"{low} is {lowest}, which is above {high}, {highest}")
-        if (self.min, self.max) != (None, None) and self.type not in (*NUMERIC_TYPES, "counter"):
+        if (self.min, self.max) != (None, None) and not self.is_number:
             raise ValueError(f"min and max need the type number, integer or counter, not {self.type}")
         for kind in ("text", "image"):
             if getattr(self, kind) is not None and self.type != kind:

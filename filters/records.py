@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import datetime
-from itertools import count
-from operator import attrgetter
-from typing import Any, NamedTuple, Self
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from itertools import count, repeat
+from operator import itemgetter, sub
+from typing import Annotated, Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -16,9 +17,13 @@ from xxhash import xxh3_64_intdigest
 from filters.arrays import Floats, Integers, Mask
 from filters.values import as_instant, as_number, as_word
 
-Column = list[Any] | pl.Series
+Column = Sequence[Any] | pl.Series
 
 _PLAIN_NUMBERS = list[float | None]
+_EPOCHS = [
+    (list[Annotated[datetime, msgspec.Meta(tz=True)]], datetime(1970, 1, 1, tzinfo=UTC)),
+    (list[Annotated[datetime, msgspec.Meta(tz=False)]], datetime(1970, 1, 1)),
+]
 _RECENT = range(10**9, 10**10)  # epoch seconds from 2001 to 2286, which can be nothing else
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -26,6 +31,22 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 class Numbers(NamedTuple):
     values: Floats  # NaN where missing or unreadable
     unreadable: Mask  # present, but of another type
+
+
+class NumberColumn(Sequence[Any]):
+    """Read as numbers while it was decoded. Few ask how a value was sent, so that is looked up and not kept."""
+
+    def __init__(self, numbers: Numbers, as_sent: Callable[[int], Any]) -> None:
+        self.numbers, self._as_sent = numbers, as_sent
+
+    def __len__(self) -> int:
+        return len(self.numbers.values)
+
+    def __getitem__(self, row: Any) -> Any:
+        return self._as_sent(range(len(self))[row])
+
+    def gather(self, rows: Integers) -> "NumberColumn":
+        return NumberColumn(Numbers._make(part[rows] for part in self.numbers), lambda row: self[rows[row]])
 
 
 class Words(NamedTuple):
@@ -72,9 +93,11 @@ class Records:
     def has_any(self, name: str) -> bool:
         """Whether any row has a value in this column."""
         column = self.column(name)
-        if isinstance(column, list):
-            return bool(column) and (column[0] is not None or column.count(None) < self.size)
-        return column.null_count() < self.size
+        if isinstance(column, pl.Series):
+            return column.null_count() < self.size
+        if isinstance(column, NumberColumn):
+            return bool(column.numbers.unreadable.any() or not np.isnan(column.numbers.values).all())
+        return bool(column) and (column[0] is not None or column.count(None) < self.size)
 
     def row(self, row: int) -> dict[str, Any]:
         return {name: column[int(row)] for name, column in self.columns.items()}
@@ -82,14 +105,14 @@ class Records:
     def take(self, rows: Integers) -> "Records":
         places = rows.tolist()
         columns: dict[str, Column] = {
-            name: [column[place] for place in places] if isinstance(column, list) else column.gather(rows)
+            name: column.gather(rows) if isinstance(column, pl.Series | NumberColumn) else [column[at] for at in places]
             for name, column in self.columns.items()
         }
         return Records(columns, len(places))
 
     def numbers(self, name: str) -> Numbers:
         if name not in self._numbers:
-            self._numbers[name] = _read_numbers(self.column(name))
+            self._numbers[name] = read_numbers(self.column(name))
         return self._numbers[name]
 
     def instants(self, name: str) -> Numbers:
@@ -105,8 +128,7 @@ class Records:
 
     def texts(self, name: str) -> list[str | None]:
         """One word a row: for columns such as ids, in which few values repeat."""
-        column = self.column(name)
-        values = column if isinstance(column, list) else column.to_list()
+        values = as_list(self.column(name))
         return values if set(map(type, values)) == {str} else list(map(as_word, values))
 
     def fingerprints(self, numeric: Iterable[str], other: Iterable[str]) -> NDArray[np.uint64]:
@@ -123,6 +145,12 @@ def hash_word(word: str | None) -> int:
     return 0 if word is None else xxh3_64_intdigest(word.encode(errors="replace"))
 
 
+def as_list(column: Column) -> list[Any]:
+    if isinstance(column, pl.Series):
+        return column.to_list()
+    return column if isinstance(column, list) else list(column)
+
+
 def _from_pandas(column: Any) -> Column:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pl.Series(column.to_numpy())
@@ -131,18 +159,20 @@ def _from_pandas(column: Any) -> Column:
 
 
 def _read_each(column: Column, read: Callable[[Any], float | None]) -> Numbers:
-    values = [read(value) for value in (column if isinstance(column, list) else column.to_list())]
+    values = [read(value) for value in as_list(column)]
     return Numbers(np.array(values, float), np.array([value is None for value in values], bool))
 
 
-def _all_read(values: Floats) -> Numbers:
+def all_read(values: Floats) -> Numbers:
     return Numbers(values, np.zeros(len(values), bool))
 
 
-def _read_numbers(column: Column) -> Numbers:
-    if isinstance(column, list):
+def read_numbers(column: Column) -> Numbers:
+    if isinstance(column, NumberColumn):
+        return column.numbers
+    if not isinstance(column, pl.Series):
         try:
-            return _all_read(np.array(msgspec.convert(column, _PLAIN_NUMBERS), float))
+            return all_read(np.array(msgspec.convert(column, _PLAIN_NUMBERS), float))
         except msgspec.ValidationError:
             return _read_each(column, as_number)
     if not (column.dtype.is_numeric() or column.dtype == pl.String):
@@ -150,34 +180,31 @@ def _read_numbers(column: Column) -> Numbers:
     numbers = column.cast(pl.Float64, strict=False)
     if numbers.null_count() > column.null_count():
         return _read_each(column, as_number)
-    return _all_read(numbers.to_numpy())
+    return all_read(numbers.to_numpy())
 
 
 def _read_instants(column: Column) -> Numbers:
     if isinstance(column, pl.Series) and column.dtype in (pl.Datetime, pl.Date):
-        return _all_read(column.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6)
+        return all_read(column.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6)
     if len(column) and as_number(column[0]):
-        counts = _read_numbers(column).values
+        counts = read_numbers(column).values
         for seconds in (counts, counts / 1e3):
             if ((seconds >= _RECENT.start) & (seconds < _RECENT.stop)).all():
-                return _all_read(seconds)
-    values = column if isinstance(column, list) else column.to_list()
-    try:
-        moments = msgspec.convert(values, list[datetime])
-    except msgspec.ValidationError:
-        return _read_each(values, as_instant)
-    if None in set(map(attrgetter("tzinfo"), moments)):
-        return _read_each(values, as_instant)
-    return _all_read(np.fromiter(map(datetime.timestamp, moments), float, len(moments)))
+                return all_read(seconds)
+    values = as_list(column)
+    for kind, epoch in _EPOCHS:
+        with suppress(msgspec.ValidationError):
+            spans = map(sub, msgspec.convert(values, kind), repeat(epoch))
+            return all_read(np.fromiter(map(timedelta.total_seconds, spans), float, len(values)))
+    return _read_each(values, as_instant)
 
 
 def _read_words(column: Column) -> Words:
-    if isinstance(column, pl.Series):
-        if column.dtype == pl.String:
-            known = column.drop_nulls().unique(maintain_order=True)
-            codes = column.cast(pl.Enum(known)).to_physical().cast(pl.Int64).fill_null(len(known))
-            return Words(codes.to_numpy(), known.to_list() + [None] * column.has_nulls())
-        column = column.to_list()
+    if isinstance(column, pl.Series) and column.dtype == pl.String:
+        known = column.drop_nulls().unique(maintain_order=True)
+        codes = column.cast(pl.Enum(known)).to_physical().cast(pl.Int64).fill_null(len(known))
+        return Words(codes.to_numpy(), known.to_list() + [None] * column.has_nulls())
+    column = as_list(column)
     try:
         words = _distinct(column)
     except TypeError:  # a list or an object among the values
@@ -191,4 +218,6 @@ def _read_words(column: Column) -> Words:
 
 def _distinct(values: list[Any]) -> Words:
     places: defaultdict[Any, int] = defaultdict(count().__next__)
-    return Words(np.fromiter(map(places.__getitem__, values), np.intp, len(values)), list(places))
+    codes = itemgetter(*values)(places) if len(values) > 1 else [places[value] for value in values]
+    as_bytes = len(places) <= 256  # twice as fast
+    return Words(np.array(bytearray(codes) if as_bytes else codes, np.intp), list(places))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from filters.arrays import Integers, Mask
-from filters.assumptions import NUMERIC_TYPES, ORDERED_TYPES, Assumptions, Comparison, FieldRules, matcher
+from filters.assumptions import ORDERED_TYPES, Assumptions, Comparison, FieldRules, matcher
 from filters.privacy import quote
 from filters.records import Records
 from filters.values import as_instant, as_word
@@ -77,9 +77,7 @@ class FieldCheck:
             math.inf if rules.type == "image" or (rules.type == "text" and not rules.sensitive) else LONGEST_VALUE
         )
         self._longest = usual_limit if rules.max_length is None else rules.max_length
-        self._is_number = rules.type in (*NUMERIC_TYPES, "counter")
-        word_rules = (rules.values, rules.pattern, rules.min_length, rules.max_length)
-        self._reads_words = not self._is_number or any(rule is not None for rule in word_rules)
+        self._is_number, self._reads_words = rules.is_number, rules.reads_words
         self._sound = {word for word in rules.values or () if not any(self._word_faults(word))}
 
     def findings(self, records: Records) -> Iterator[Finding]:

@@ -9,7 +9,6 @@ from filters.settings import Columns
 from monitor.formats.avro import Avro
 from monitor.formats.decoded import Decoder
 from monitor.formats.documents import Documents, Shape, one_row
-from monitor.formats.flat_json import FlatJson
 from monitor.formats.kserve import KServe
 from monitor.formats.label_shapes import LabelShapes
 from monitor.formats.labels import label_columns
@@ -17,6 +16,7 @@ from monitor.formats.layout import Layout, steps
 from monitor.formats.many_rows import ManyRows
 from monitor.formats.probabilities import Probabilities
 from monitor.formats.settings import MessageSettings
+from monitor.formats.typed_json import TypedJson
 
 KSERVE_PROBABILITIES = "probabilities"
 
@@ -41,12 +41,11 @@ def decoders(
     probabilities = Probabilities(source, settings.classes, roles) if source else None
     layout = Layout([*columns, *(probabilities.columns if probabilities else ())], settings.paths)
     usual_values = {name: rules.values for name, rules in assumptions.fields.items() if rules.values}
-    is_flat = not (probabilities or settings.come_in_halves) and all(
-        path == (name,) for name, path in layout.paths.items()
-    )
+    numeric = [name for name, rules in assumptions.fields.items() if not (rules.reads_words or rules.missing)]
+    numeric += [name for name in (roles.confidence, roles.score) if name in layout.paths]
     stored = (
-        FlatJson(columns, usual_values)
-        if is_flat and FlatJson.can_read(columns)
+        TypedJson(layout, numeric, usual_values)
+        if not (probabilities or settings.come_in_halves) and TypedJson.can_read(layout)
         else Documents(layout, probabilities=probabilities)
     )
 

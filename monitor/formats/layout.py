@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
-from filters.records import Column, Records
+import polars as pl
+
+from filters.records import Column, Records, as_list
 from monitor.formats.json_text import shown
 
 Path = tuple[str, ...]
@@ -26,6 +29,7 @@ class Layout:
 
     def __init__(self, columns: Iterable[str], paths: Mapping[str, str]) -> None:
         self.paths = {name: steps(paths.get(name, name)) or (name,) for name in columns}
+        self.moved = [name for name, path in self.paths.items() if path != (name,)]
 
     def read(self, rows: Sequence[dict[str, Any]]) -> dict[str, Column]:
         return self._read(self.paths, lambda key: [row.get(key) for row in rows])
@@ -54,9 +58,9 @@ class Layout:
 
 def unpacked(column: Column) -> list[Any]:
     """A table's cells, in which objects and lists may stand as JSON text."""
-    values = column if isinstance(column, list) else column.to_list()
     return [
-        shown(value.encode()) if isinstance(value, str) and value.startswith(("{", "[")) else value for value in values
+        shown(value.encode()) if isinstance(value, str) and value.startswith(("{", "[")) else value
+        for value in as_list(column)
     ]
 
 
@@ -64,7 +68,7 @@ def flattened(table: Records, whole: Iterable[str | None]) -> Records:
     """With a column `a.b` for each field of a column `a` of objects, but for those that must stay `whole`."""
     columns: dict[str, Column] = {}
     for name, column in table.columns.items():
-        first = unpacked(column[:1] if isinstance(column, list) else column.drop_nulls()[:1])
+        first = unpacked(column.drop_nulls()[:1] if isinstance(column, pl.Series) else [*islice(column, 1)])
         objects = unpacked(column) if name not in whole and first and isinstance(first[0], dict | None) else []
         if {*map(type, objects)} - {type(None)} == {dict}:
             inner = Records.from_rows(

@@ -2,6 +2,7 @@ import json
 import math
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,10 +11,12 @@ from filters.assumptions import Assumptions
 from filters.settings import Columns
 from monitor.formats.choosing import decoders
 from monitor.formats.decoded import Messages
-from monitor.formats.flat_json import FlatJson
+from monitor.formats.documents import Documents
 from monitor.formats.json_text import DEEPEST_NESTING, LARGEST_MESSAGE, MOST_FIELDS, UnreadableError, read_json
 from monitor.formats.labels import read_labels
+from monitor.formats.layout import Layout
 from monitor.formats.settings import MessageSettings
+from monitor.formats.typed_json import TypedJson
 
 ROLES = Columns(id="id", prediction="prediction", confidence="confidence", label="label")
 WORDS = [
@@ -57,8 +60,13 @@ def decoders_for(**messages):
     )
 
 
+def reading(*numbers):
+    assumptions = Assumptions(fields={name: {"type": "number"} for name in numbers})
+    return decoders(MessageSettings(), numbers, assumptions, Columns(), Path()).records
+
+
 def test_nan_is_a_missing_value_and_infinity_is_kept():
-    decoded = FlatJson(["a", "b"]).decode(Messages([json.dumps({"a": math.nan, "b": -math.inf}).encode()]))
+    decoded = reading("a", "b").decode(Messages([json.dumps({"a": math.nan, "b": -math.inf}).encode()]))
     assert not decoded.faults
     assert math.isnan(decoded.records.numbers("a").values[0])
     assert decoded.records.numbers("b").values[0] == -math.inf
@@ -73,7 +81,7 @@ def test_any_name_may_be_a_column():
 
 
 def test_a_name_that_is_sent_with_escapes_is_found():
-    assert FlatJson(["größe"]).decode(Messages([json.dumps({"größe": 3}).encode()])).records.row(0) == {"größe": 3}
+    assert reading("größe").decode(Messages([json.dumps({"größe": 3}).encode()])).records.row(0) == {"größe": 3}
 
 
 @pytest.mark.parametrize(
@@ -87,7 +95,7 @@ def test_a_name_that_is_sent_with_escapes_is_found():
     ],
 )
 def test_a_message_past_a_limit_is_refused_with_the_cause(message, said):
-    assert said in FlatJson(["a"]).decode(Messages([message()])).faults[0]
+    assert said in reading("a").decode(Messages([message()])).faults[0]
 
 
 def test_brackets_inside_text_are_not_nesting():
@@ -114,6 +122,40 @@ def test_a_batch_decodes_as_its_messages_do_one_by_one(batch, messages):
         ]
 
     assert rows(values) == [row for value in values for row in rows([value])]
+
+
+cells = st.sampled_from([None, True, 3, 2**70, 1.5, math.nan, math.inf, "7", "1_0", "", "d", "new", [1], {"age": 1}])
+inner = st.fixed_dictionaries({}, optional={"age": cells, "town": cells})
+outer = st.fixed_dictionaries({}, optional={"age": cells, "town": cells, "Town": cells, "inputs": inner | cells})
+
+
+@quick
+@given(
+    st.lists((outer | cells).map(lambda document: json.dumps(document).encode()) | st.none(), max_size=4),
+    st.sampled_from([{}, {"age": "inputs.age", "town": "inputs.town"}, {"age": "inputs.age.age", "town": "Town"}]),
+)
+def test_decoding_by_type_changes_no_value(values, paths):
+    def seen(decoder):
+        decoded = decoder.decode(Messages(values))
+        last_first = decoded.records.take(np.arange(len(decoded.records))[::-1])
+        return repr(
+            [
+                (records.numbers("age"), records.texts("age"), list(map(records.row, range(len(records)))))
+                for records in (decoded.records, last_first)
+            ]
+            + [decoded.faults, decoded.message.tolist(), decoded.tombstones]
+        )
+
+    layout = Layout(["age", "town"], paths)
+    assert TypedJson.can_read(layout)
+    assert seen(TypedJson(layout, ["age"], {"town": ["d"]})) == seen(Documents(layout))
+
+
+@pytest.mark.parametrize("paths", [{"age": "inputs.0"}, {"age": "town"}, {"age": "town.size"}, {"age": 'a."b'}])
+def test_paths_that_no_type_can_hold_are_read_all_the_same(paths):
+    record = {"inputs": [4], "town": 4 if paths["age"] == "town" else {"size": 4}, "a": {'"b': 4}}
+    decoder = decoders(MessageSettings(paths=paths), ["age", "town"], Assumptions(), Columns(), Path()).records
+    assert decoder.decode(Messages([json.dumps(record).encode()])).records.row(0) == {"age": 4, "town": record["town"]}
 
 
 @quick

@@ -1,0 +1,177 @@
+"""The default format, one JSON object a message, decoded by a type that is made from the model's columns."""
+
+import math
+import re
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial, reduce
+from operator import attrgetter, iadd
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from filters.records import Column, NumberColumn, Numbers, Records, all_read, read_numbers
+from monitor.formats.decoded import Decoded, Messages
+from monitor.formats.json_text import UnreadableError, as_object, read_json, refuse_past_limits
+from monitor.formats.layout import Layout, Path
+
+SMALL_MESSAGE = 2_048  # bytes: too few to do harm, so they are not measured against the limits
+VALUES_AT_ONCE = 10_000  # so few stay in the processor's cache between decoding and sorting into columns
+FEWEST_ROWS_AT_ONCE = 200
+
+Row = msgspec.Struct
+Typed = tuple[Any, Any]  # an attribute's type and its default
+
+ANYTHING: Typed = Any, None
+NUMBER: Typed = float | str | None, math.nan
+NOTHING: Typed = None, None
+
+
+class TypedJson:
+    """The same records as `Documents` gives, several times as fast. A message that does not fit is read twice."""
+
+    def __init__(self, layout: Layout, numeric: Sequence[str], usual_values: Mapping[str, Sequence[str]]) -> None:
+        """A usual value is decoded to one shared string, which spares making, hashing and freeing a new one."""
+        self._layout, self._numeric = layout, {*numeric}
+        types = {name: _one_of(values) for name, values in usual_values.items()} | dict.fromkeys(numeric, NUMBER)
+        self._any, usual = _Object(layout.paths, {}, layout.moved), _Object(layout.paths, types, layout.moved)
+        self._decode_any = msgspec.json.Decoder(self._any.type).decode
+        self._decode_usual = msgspec.json.Decoder(usual.type).decode
+        self._getters = {name: attrgetter(attribute) for name, attribute in self._any.attributes()}
+
+    @staticmethod
+    def can_read(layout: Layout) -> bool:
+        """Not where a path may lead through a list or ends within another, nor a key that JSON must escape."""
+        paths = [*layout.paths.values(), *((name,) for name in layout.moved)]
+        objects = {path[:depth] for path in paths for depth in range(1, len(path))}
+        return (
+            len({*paths} - objects) == len(paths)
+            and not any(step.isdecimal() for path in paths for step in path[1:])
+            and not any(re.search(r'["\\\x00-\x1f]', step) for path in paths for step in path)
+        )
+
+    def decode(self, messages: Messages) -> Decoded:
+        present = [value for value in messages.values if value is not None]
+        lists: dict[str, list[Any]] = {name: [] for name in self._layout.paths}  # of cells, or of runs of `Numbers`
+        faults: dict[int, str] = {}
+        step = max(VALUES_AT_ONCE // max(len(lists), 1), FEWEST_ROWS_AT_ONCE)
+        for start in range(0, len(present), step):
+            rows, are_typed = self._rows(present[start : start + step], start, faults)
+            for name, cells in self._any.columns(rows):
+                lists[name] += [_as_numbers(cells, are_typed)] if name in self._numeric else cells
+
+        @cache
+        def as_sent(row: int) -> Row:
+            return self._any.type() if row in faults else self._read_untyped(present[row])
+
+        def cell(name: str, row: int) -> Any:
+            return self._getters[name](as_sent(row))
+
+        columns: dict[str, Column] = dict(lists)
+        for name in self._numeric if present else ():
+            numbers = Numbers._make(map(np.concatenate, zip(*lists[name], strict=True)))
+            columns[name] = NumberColumn(numbers, partial(cell, name))
+        tombstones = len(messages.values) - len(present)
+        places = (
+            np.flatnonzero([value is not None for value in messages.values]) if tombstones else np.arange(len(present))
+        )
+        decoded = Decoded(Records(columns, len(present)), places, present.__getitem__, faults, tombstones=tombstones)
+        return replace(decoded, names=self._names(decoded))
+
+    def complete(self, table: Records) -> Records:
+        return self._layout.complete(table)
+
+    def _rows(self, messages: list[bytes], first_row: int, faults: dict[int, str]) -> tuple[list[Row], bool]:
+        """Also whether all of them fit the type."""
+        decode = self._decode_usual if max(map(len, messages)) <= SMALL_MESSAGE else self._decode_within_limits
+        rows: list[Row] = []
+        remaining, are_typed = iter(messages), True
+        while len(rows) < len(messages):
+            try:
+                rows += map(decode, remaining)  # keeps the rows before a failure
+            except (ValueError, RecursionError):
+                are_typed = False
+                try:
+                    rows.append(self._read_untyped(messages[len(rows)]))
+                except UnreadableError as error:
+                    faults[first_row + len(rows)] = str(error)
+                    rows.append(self._any.type())
+        return rows, are_typed
+
+    def _decode_within_limits(self, message: bytes) -> Row:
+        refuse_past_limits(message)
+        return self._decode_usual(message)
+
+    def _read_untyped(self, message: bytes) -> Row:
+        refuse_past_limits(message)
+        try:
+            return self._decode_any(message)
+        except (ValueError, RecursionError):
+            return self._any.holding(self._layout.read([as_object(read_json(message))]))
+
+    def _names(self, decoded: Decoded) -> list[str]:
+        """In a nested message, keys are not the names of columns."""
+        first = next((row for row in range(len(decoded.records)) if row not in decoded.faults), None)
+        if first is None:
+            return []
+        if self._layout.moved:
+            return [name for name, value in decoded.records.row(first).items() if value is not None]
+        try:
+            return list(read_json(decoded.content(first)))
+        except UnreadableError:  # a fault in a field that nobody asked for
+            return []
+
+
+class _Object:
+    """The type of one object of a message. Any text may be a key but not an attribute, so attributes are numbered."""
+
+    def __init__(self, paths: Mapping[str, Path], types: Mapping[str, Typed], absent: Sequence[str] = ()) -> None:
+        """`paths` lead from this object to each column. A message that has one of the `absent` keys does not fit."""
+        by_key: dict[str, dict[str, Path]] = {}
+        for name, path in paths.items():
+            by_key.setdefault(path[0], {})[name] = path[1:]
+        # What each key holds: an object, or the column of this name.
+        self._parts = [_Object(within, types) if any(within.values()) else min(within) for within in by_key.values()]
+        typed = [
+            types.get(part, ANYTHING) if isinstance(part, str) else (part.type, part.type()) for part in self._parts
+        ]
+        keys = {f"key_{place}": key for place, key in enumerate([*by_key, *absent])}
+        typed += [NOTHING] * len(absent)
+        fields = [(attribute, kind, default) for attribute, (kind, default) in zip(keys, typed, strict=True)]
+        self.type: type[Row] = msgspec.defstruct("Row", fields, rename=keys, frozen=True, gc=False)
+
+    def attributes(self) -> Iterator[tuple[str, str]]:
+        """Each column with its dotted attribute."""
+        for attribute, part in zip(self.type.__struct_fields__, self._parts, strict=False):
+            if isinstance(part, str):
+                yield part, attribute
+            else:
+                yield from ((name, f"{attribute}.{within}") for name, within in part.attributes())
+
+    def columns(self, rows: list[Row]) -> Iterator[tuple[str, list[Any]]]:
+        """Slicing one list of all cells is three times as fast as reading attributes."""
+        cells: list[Any] = reduce(iadd, map(msgspec.structs.astuple, rows), [])
+        for place, part in enumerate(self._parts):
+            column = cells[place :: len(cells) // len(rows)]
+            yield from [(part, column)] if isinstance(part, str) else part.columns(column)
+
+    def holding(self, one_row: Mapping[str, Column]) -> Row:
+        return self.type(
+            *(one_row[part][0] if isinstance(part, str) else part.holding(one_row) for part in self._parts)
+        )
+
+
+def _one_of(values: Sequence[str]) -> Typed:
+    """Categories may be sent as numbers too."""
+    literal: Any = Literal
+    return literal[tuple(values)] | int | float | bool | None, None
+
+
+def _as_numbers(cells: list[Any], are_typed: bool) -> Numbers:
+    if are_typed:  # so none is a boolean, which would pass for a number here
+        with suppress(struct.error):
+            return all_read(np.frombuffer(struct.pack(f"{len(cells)}d", *cells)))
+    return read_numbers(cells)
