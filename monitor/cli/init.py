@@ -90,7 +90,15 @@ def init(
     from monitor.cli.output import progress_bar
     from monitor.setup.learning import Lesson, learn, save_baseline
     from monitor.setup.reference import Chances, read_reference
-    from monitor.setup.roles import USUAL_NAMES, complete_roles, live_roles, named_columns, require_columns, version_of
+    from monitor.setup.roles import (
+        USUAL_NAMES,
+        Provenance,
+        complete_roles,
+        live_roles,
+        named_columns,
+        require_columns,
+        version_of,
+    )
 
     given = Columns(
         id=record_id,
@@ -117,7 +125,7 @@ def init(
         truth = read_reference(ground_truth, reading, roles) if ground_truth else None
         if truth is not None:
             require_columns(truth, [*text, *image], ground_truth)
-        not_inputs = {*ignore, weight, *chances.columns, *(column for _, column in columns)}
+        not_inputs = {*ignore, weight, *Provenance, *chances.columns, *(column for _, column in columns)}
         gate_options = {"text": text, "image": image, "sensitive": sensitive} | {
             "text_settings": TextSettings(method=text_method, model_folder=text_model),
             "image_settings": ImageSettings(folder=image_folder) if image_folder else None,

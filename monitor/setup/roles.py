@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from enum import StrEnum
 
 import numpy as np
 
@@ -25,6 +26,18 @@ WITHOUT = {
 }
 MOST_UNSURE = 0.25  # of two classes, the predicted one is nearly always the likelier
 EARLIEST_PLAUSIBLE_TIME = 3e8  # 1979; a smaller number is an hour, a year or a count
+
+
+class Provenance(StrEnum):
+    """The columns in which an export of the ground truth says where an example came from. They are never inputs."""
+
+    VERSION = "truth_version"  # it marks the rows that driftgate wrote
+    SOURCE = "truth_source"
+    OUTCOME = "truth_outcome"
+    METHOD = "truth_method"
+    LABELLER = "truth_labeller"
+    LABELLED_AT = "truth_labelled_at"
+    RECORD = "truth_record"
 
 
 def require_columns(records: Records, names: Iterable[str | None], source: object) -> None:

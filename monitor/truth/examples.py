@@ -16,12 +16,12 @@ from filters.records import Records
 from filters.rules.inference import infer
 from filters.settings import Columns
 from filters.values import as_word
-from monitor.setup.roles import complete_roles, require_columns
+from monitor.setup.roles import Provenance, complete_roles, require_columns
 from monitor.sources.tabular.options import ReadOptions
 from monitor.truth.events import listed
 
 LABELLER_NAMES = ("labeller", "labeler", "annotator")
-NEVER_INPUTS = (*LABELLER_NAMES, "fold", "split")
+NEVER_INPUTS = (*LABELLER_NAMES, *Provenance, "fold", "split")
 INSPECTED_ROWS = 20_000
 SHOWN_CHARACTERS = 120
 _IMAGE = r"(?i)^data:image/|\.(png|jpe?g|gif|bmp|tiff?|webp)$"

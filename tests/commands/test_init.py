@@ -133,3 +133,9 @@ def test_settings_may_lie_elsewhere(folder, tmp_path):
     assert (
         elsewhere.run("--config", folder.config, "replay", elsewhere.save(traffic(9)), "--json").summary["records"] == 9
     )
+
+
+def test_an_exports_provenance_is_not_asked_of_live_records(empty_folder):
+    exported = loans(600).with_columns(truth_version=1, truth_source=pl.lit("sample"))
+    empty_folder.run("init", empty_folder.save(exported, "reference.csv"))
+    assert "truth_" not in empty_folder.config.read_text()

@@ -130,6 +130,22 @@ def test_sizes_count_copies_once_and_add_a_quarter(empty_folder):
     assert precision["needed"] == np.ceil(1.96**2 * 0.9 * 0.1 / 0.02**2) == precision["have"] + precision["more"]
 
 
+def test_the_size_of_a_test_file_says_why_it_is_below_its_rows(empty_folder):
+    distinct = questions(100, first=300)
+    test = empty_folder.save(pl.concat([distinct, distinct.head(40)]), "test.csv")
+    outcome = audit(empty_folder, questions(300), "--test", test)
+    assert outcome.of_type("precision")[0]["have"] == 100
+    assert "The 140 of test.csv count as 100, since the rest repeat an input" in outcome.stdout
+
+
+def test_an_exports_provenance_is_no_input_and_hides_no_leak(empty_folder):
+    exported = questions(300).with_columns(truth_version=1, truth_source=pl.lit("harvest"))
+    test = empty_folder.save(exported.head(5).with_columns(id="new" + pl.col("id"), truth_version=2), "test.csv")
+    outcome = audit(empty_folder, exported, "--test", test)
+    assert outcome.summary["inputs"] == ["text"]
+    assert {leak["row"] for leak in outcome.of_type("leak")} == set(range(5))
+
+
 def test_leaks_are_listed_by_kind(empty_folder):
     training = questions(300)
     leaked = training[5:8].with_columns(

@@ -14,7 +14,7 @@ from monitor.sources.tables import ReadOptions, read_table
 from monitor.truth.audit.consistency import check_consistency
 from monitor.truth.audit.coverage import Live, check_coverage
 from monitor.truth.audit.leakage import HeldOut, check_leakage
-from monitor.truth.audit.size import Wanted, check_size
+from monitor.truth.audit.size import Measured, Wanted, check_size
 from monitor.truth.duplicates import connect, find_links
 from monitor.truth.events import Answer, AuditSummary, Event
 from monitor.truth.examples import Examples, InputChoice, labeller_column
@@ -67,13 +67,17 @@ def audit_file(file: Path, request: AuditRequest, reading: ReadOptions) -> list[
     live = _read_live(request.live, columns, reading) if isinstance(request.live, Path) else request.live
     similarity = request.similarity or (split.similarity if split else DEFAULT_SIMILARITY)
     links = find_links(examples, similarity)
-    tested = Examples(tests[0].records, inputs).keys if tests else examples.keys[labels.known]
+    tested = (
+        Measured.of(tests[0].name, Examples(tests[0].records, inputs).keys)
+        if tests
+        else Measured.of(file, examples.keys[labels.known])
+    )
     errors = losses(records, columns, labels.task) if columns.prediction else None
     ids, labellers = (records.words(name).series() if name else None for name in (columns.id, labeller))
     events = [
         *check_coverage(examples, labels, live),
         *check_consistency(examples, labels, links, ids, labellers),
-        *check_size(labels, connect(len(examples), links), len(np.unique(tested)), errors, request.wanted),
+        *check_size(labels, connect(len(examples), links), tested, errors, request.wanted),
         *check_leakage(examples, tests, columns.id, similarity),
     ]
     problems = [event.question for event in events if isinstance(event, Answer) and event.state == "problem"]

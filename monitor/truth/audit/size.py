@@ -3,9 +3,11 @@
 import math
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from filters.arrays import Floats, Integers
 from monitor.truth.events import Answer, ClassSize, Event, Precision, counted
@@ -23,9 +25,25 @@ class Wanted:
     accuracy: float | None = None  # what the user expects of the model
 
 
-def check_size(
-    labels: Labels, groups: Integers, test_examples: int, losses: Floats | None, wanted: Wanted
-) -> list[Event]:
+@dataclass(frozen=True)
+class Measured:
+    """The examples on which the model would be measured. Copies of an input count once."""
+
+    origin: str
+    rows: int
+    distinct: int
+
+    @classmethod
+    def of(cls, origin: object, keys: NDArray[np.uint64]) -> Self:
+        return cls(str(origin), len(keys), len(np.unique(keys)))
+
+    def __str__(self) -> str:
+        if self.distinct == self.rows:
+            return f"The {self.rows:,} of {self.origin}"
+        return f"The {self.rows:,} of {self.origin} count as {self.distinct:,}, since the rest repeat an input, and"
+
+
+def check_size(labels: Labels, groups: Integers, test: Measured, losses: Floats | None, wanted: Wanted) -> list[Event]:
     enough = math.ceil(wanted.per_class * (1 + RESERVE))
     table = pl.DataFrame({"code": labels.codes, "group": groups}).filter(
         labels.known & (labels.task == "classification")
@@ -37,8 +55,8 @@ def check_size(
 
     spread, assuming = _spread(labels, losses, wanted)
     needed = math.ceil((DEVIATIONS_95 * spread / wanted.margin) ** 2)
-    now = DEVIATIONS_95 * spread / math.sqrt(max(test_examples, 1))
-    precision = Precision(wanted.margin, now, assuming, needed, test_examples, max(needed - test_examples, 0))
+    now = DEVIATIONS_95 * spread / math.sqrt(max(test.distinct, 1))
+    precision = Precision(wanted.margin, now, assuming, needed, test.distinct, max(needed - test.distinct, 0))
 
     target, short = (
         f"{enough} distinct examples ({wanted.per_class} plus {RESERVE:.0%})",
@@ -49,7 +67,7 @@ def check_size(
         sentences = [f"{counted(len(short), 'class')} short of {target}: add {sum(at.more for at in short):,}."]
     sentences.append(
         f"A margin of ±{wanted.margin * 100:g}% needs {needed:,} test examples, {assuming}. "
-        f"These {test_examples:,} give ±{now:.1%}" + (f": add {precision.more:,}." if precision.more else ".")
+        f"{test} give ±{now:.1%}" + (f": add {precision.more:,}." if precision.more else ".")
     )
     return [
         Answer("big_enough", "problem" if short or precision.more else "ok", " ".join(sentences)),

@@ -11,6 +11,7 @@ import polars as pl
 from filters.errors import InputError
 from filters.records import Records
 from monitor.durations import iso
+from monitor.setup.roles import Provenance
 from monitor.sources.tables import ReadOptions, read_table
 from monitor.store import examples
 from monitor.store.examples import Example
@@ -18,8 +19,6 @@ from monitor.truth.labelling.bench import Bench
 from monitor.truth.labelling.columns import columns_of, typed
 from monitor.truth.labelling.grouping import input_keys
 from monitor.truth.labelling.review import review_all
-
-VERSION_COLUMN = "truth_version"  # it marks the rows that driftgate wrote
 
 
 class Merged(NamedTuple):
@@ -46,20 +45,20 @@ def closed_version(bench: Bench, number: int | None, who: str) -> tuple[int, lis
 def as_table(bench: Bench, chosen: Sequence[Example]) -> pl.DataFrame:
     """The inputs, the label, and where each example came from. The model's prediction is never among them."""
     labels = typed(_label_column(bench), [example.label for example in chosen])
-    provenance: dict[str, list[Any]] = {
-        VERSION_COLUMN: [example.entered_in for example in chosen],
-        "truth_source": [example.source for example in chosen],
-        "truth_outcome": [example.outcome for example in chosen],
-        "truth_method": [example.method for example in chosen],
-        "truth_labeller": [example.labeller for example in chosen],
-        "truth_labelled_at": [iso(example.decided_at) for example in chosen],
-        "truth_record": [example.id for example in chosen],
+    provenance: dict[Provenance, list[Any]] = {
+        Provenance.VERSION: [example.entered_in for example in chosen],
+        Provenance.SOURCE: [example.source for example in chosen],
+        Provenance.OUTCOME: [example.outcome for example in chosen],
+        Provenance.METHOD: [example.method for example in chosen],
+        Provenance.LABELLER: [example.labeller for example in chosen],
+        Provenance.LABELLED_AT: [iso(example.decided_at) for example in chosen],
+        Provenance.RECORD: [example.id for example in chosen],
     }
     return pl.DataFrame(
         [
             *columns_of(bench.records(chosen), bench.inputs),
             labels.cast(pl.Float64) if bench.model.settings.task == "regression" else labels,
-            *(typed(name, values) for name, values in provenance.items()),
+            *(typed(name.value, values) for name, values in provenance.items()),
         ]
     )
 
@@ -72,9 +71,9 @@ def merge(bench: Bench, table: pl.DataFrame, path: Path, reading: ReadOptions) -
     needed = [*assumptions.of_type("number", "integer", "category", "text", "image"), label]
     if missing := [name for name in needed if name not in theirs.columns]:
         raise InputError(f"{path} lacks {', '.join(missing)}. It has: {', '.join(theirs.columns[:20])}.")
-    if VERSION_COLUMN in theirs.columns:
+    if Provenance.VERSION in theirs.columns:
         provenance = [name for name in table.columns if name not in (*bench.inputs, label)]
-        theirs = theirs.filter(pl.col(VERSION_COLUMN).is_null()).drop(provenance, strict=False)
+        theirs = theirs.filter(pl.col(Provenance.VERSION).is_null()).drop(provenance, strict=False)
 
     their_records, our_records = Records.from_frame(theirs), Records.from_frame(table)
     their_labels = dict(zip(input_keys(bench, their_records).tolist(), their_records.texts(label), strict=True))
