@@ -160,6 +160,18 @@ def test_the_statement_keeps_text_as_text_and_discloses_no_record(empty_folder):
     assert not any(part in page for part in ("<script>", "<b>", "example.org", frame[0, "text"]))
 
 
+def test_a_reference_is_evaluated_as_init_read_it(empty_folder):
+    flat = loans(600)
+    chances = {name: (pl.col("prediction") == name) * 0.6 + 0.2 for name in flat["prediction"].unique().sort()}
+    nested = flat.select(
+        "id", "label", customer=pl.struct("age", "income"), out=pl.struct(chances=pl.struct(**chances))
+    )
+    empty_folder.run("init", reference := empty_folder.save(nested), "--probabilities", "out.chances")
+    found = measured(empty_folder.run("evaluate", reference, "--json"))
+    assert found["metrics"]["accuracy"]["value"] == pytest.approx((flat["label"] == flat["prediction"]).mean())
+    assert found["fitness"]
+
+
 def test_the_settings_give_the_rules_and_the_fit_records_accuracy(folder):
     outcome = evaluate(folder, with_impossible_ages(loans(500), 10), "--statement", "a.html")
     assert [group["name"] for group in measured(outcome)["fitness"]] == ["fit", "unfit"]

@@ -82,6 +82,8 @@ class EvaluationRequest:
 
 def _load(request: EvaluationRequest, reading: ReadOptions) -> Records:
     records = read_predictions(request.files, reading)
+    if request.model:  # its columns may be nested, or follow from the chance of each class
+        records = request.model.decoder.complete(records)
     if request.labels:
         records = with_labels(records, request.origin, request.labels, request.columns, reading)
     require_columns(records, [request.fold, *request.segments], request.origin)
