@@ -31,7 +31,3 @@ class MessageSettings(Section):
     @property
     def come_in_halves(self) -> bool:
         return self.separate_events or self.format == "kserve"
-
-    @property
-    def need_headers(self) -> bool:
-        return self.format == "kserve" or self.registry is not None

@@ -2,15 +2,14 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
 
 import msgspec
-from kafka.consumer.fetcher import ConsumerRecord
 
 from filters.verdicts import Reason
 from monitor.config import ModelSettings
 from monitor.pipeline.model import Screened
 from monitor.service import FAULTS_SHOWN
+from monitor.sources.kafka.fetched import Fetched
 from monitor.sources.kafka.sender import Outgoing, Sender, SendingError
 
 SOURCE_HEADER, REASONS_HEADER = "driftgate.source", "driftgate.reasons"
@@ -27,7 +26,7 @@ class Forwarder:
         # Without it, each try against a full disk would send the batch again.
         self._taken: dict[str, dict[int, bool]] = defaultdict(dict)
 
-    def forward(self, stream: str, batch: Sequence[ConsumerRecord], screened: Screened) -> int:
+    def forward(self, stream: str, batch: Fetched, screened: Screened) -> int:
         """Returns how many messages their topic will never take."""
         if not (self._fit_topic or self._unfit_topic):
             return 0
@@ -36,10 +35,10 @@ class Forwarder:
             reasons[int(screened.decoded.message[row])] += its_reasons
 
         taken, outgoing = self._taken[stream], {}
-        for place, message in enumerate(batch):
+        for place, offset in enumerate(batch.offsets):
             topic = self._unfit_topic if place in reasons else self._fit_topic
-            if topic and message.value is not None and message.offset not in taken:
-                outgoing[message.offset] = _copy(message, topic, f"{stream}@{message.offset}", reasons.get(place))
+            if topic and batch.values[place] is not None and offset not in taken:
+                outgoing[offset] = _copy(batch, place, topic, f"{stream}@{offset}", reasons.get(place))
         outcome = self._sender.send(outgoing)
         taken |= dict.fromkeys(outcome.sent, True) | dict.fromkeys(outcome.refused, False)
         for offset, error in list(outcome.refused.items())[:FAULTS_SHOWN]:
@@ -48,15 +47,16 @@ class Forwarder:
             )
         if outcome.trouble:
             raise SendingError(outcome.trouble)
-        return sum(taken.get(message.offset) is False for message in batch)
+        return sum(taken.get(offset) is False for offset in batch.offsets)
 
     def forget(self, stream: str) -> None:
         self._taken.pop(stream, None)
 
 
-def _copy(message: ConsumerRecord, topic: str, source: str, reasons: list[Reason] | None) -> Outgoing:
-    headers = [(name, value or b"") for name, value in message.headers]  # the client cannot write a null header
+def _copy(batch: Fetched, place: int, topic: str, source: str, reasons: list[Reason] | None) -> Outgoing:
+    headers = [(name, value or b"") for name, value in batch.headers[place]]  # the client cannot write a null one
     headers.append((SOURCE_HEADER, source.encode()))
     if reasons:
         headers.append((REASONS_HEADER, msgspec.json.encode(reasons[:MOST_REASONS])))
-    return Outgoing(topic, message.value, message.key, headers, message.timestamp if message.timestamp >= 0 else None)
+    stamp = batch.timestamps[place]
+    return Outgoing(topic, batch.values[place], batch.keys[place], headers, stamp if stamp >= 0 else None)

@@ -3,15 +3,14 @@
 import logging
 import time
 from dataclasses import dataclass, field, replace
-from operator import attrgetter
 
 import numpy as np
-from kafka.consumer.fetcher import ConsumerRecord
 
-from filters.arrays import Floats, Integers
+from filters.arrays import Floats
 from monitor.formats.decoded import Messages
 from monitor.pipeline.delivery import Delivery, Span, claim
 from monitor.service import FAULTS_SHOWN, Watched
+from monitor.sources.kafka.fetched import Fetched
 from monitor.sources.kafka.forwarding import Forwarder
 from monitor.store import streams
 from monitor.store.scope import Scope
@@ -27,7 +26,7 @@ class Partition:
     generation: str
     position: int  # as the store has it
     has_labels: bool
-    gathered: list[ConsumerRecord] = field(default_factory=list)
+    gathered: Fetched = field(default_factory=Fetched)
     _stored_at: float = field(default_factory=time.monotonic)
     _clock: float | None = None
     _clock_moved_at: float = field(default_factory=time.monotonic)
@@ -39,9 +38,8 @@ class Partition:
 
     def store(self, watched: Watched, forwarder: Forwarder) -> None:
         batch, model = self.gathered, watched.model
-        headers = [message.headers for message in batch] if model.settings.messages.need_headers else ()
-        messages = Messages([message.value for message in batch], headers)
-        span = Span(self.generation, self.position, batch[-1].offset + 1, self._numbers("offset"))
+        messages = Messages(batch.values, batch.headers)
+        span = Span(self.generation, self.position, batch.offsets[-1] + 1, np.fromiter(batch.offsets, np.int64))
         delivery = Delivery(self.name, len(batch), self._arrived(watched.intake.store.clock()), span)
         if self.has_labels:
             labels = watched.read_labels(messages)
@@ -53,7 +51,7 @@ class Partition:
             screened = watched.screen(messages)
             watched.take(screened, replace(delivery, unforwarded=forwarder.forward(self.name, batch, screened)))
             forwarder.forget(self.name)
-        self.position, self.gathered, self._stored_at = span.stop, [], time.monotonic()
+        self.position, self.gathered, self._stored_at = span.stop, Fetched(), time.monotonic()
 
     def report(self, scope: Scope, position: int, end: int, leaving: bool) -> None:
         """Say that the reader is alive. `position` is the client's, which also passes over transactions' markers."""
@@ -72,8 +70,5 @@ class Partition:
 
     def _arrived(self, now: float) -> Floats:
         """Producers set the timestamps, so they may be missing, out of order or in the future."""
-        stamps = self._numbers("timestamp") / 1000
+        stamps = np.fromiter(self.gathered.timestamps, np.int64) / 1000
         return np.maximum.accumulate(np.where(stamps < 0, now, np.minimum(stamps, now)))
-
-    def _numbers(self, attribute: str) -> Integers:
-        return np.fromiter(map(attrgetter(attribute), self.gathered), np.int64, len(self.gathered))

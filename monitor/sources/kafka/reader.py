@@ -127,9 +127,8 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]  # the library ha
             if self._partitions is None:
                 return
             for key, messages in polled.items():
-                self._partitions[key].gathered += messages
+                size += self._partitions[key].gathered.add(messages)
                 count += len(messages)
-                size += sum([message.serialized_value_size for message in messages])
 
     def _store(self, ready: list[Partition]) -> None:
         if not ready:

@@ -24,7 +24,7 @@ class SendingError(Exception):
 
 class Outgoing(NamedTuple):
     topic: str
-    value: bytes
+    value: bytes | None
     key: bytes | None
     headers: Headers | None = None
     timestamp: int | None = None
