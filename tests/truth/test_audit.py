@@ -54,6 +54,13 @@ def test_the_stores_sample_serves_as_live_traffic(folder, older_by, fields):
     assert state(outcome, "representative") == ("problem" if fields else "ok")
 
 
+def test_a_matching_mix_of_classes_alone_is_not_called_representative(empty_folder):
+    live = empty_folder.save(questions(1000, first=5000).rename({"text": "utterance"}))
+    outcome = audit(empty_folder, questions(1000), "--live", live)
+    assert outcome.of_type("class_mix")
+    assert state(outcome, "representative") == "unknown"
+
+
 def test_inputs_that_differ_only_together_are_found(empty_folder):
     live = traffic(1500).with_columns(amount=pl.col("income").reverse() / 3)
     outcome = audit(

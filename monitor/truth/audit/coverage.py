@@ -104,10 +104,12 @@ def check_coverage(examples: Examples, labels: Labels, live: Live | None) -> lis
         faults.append(f"The share of {counted(len(off), 'class')} differs in live traffic: {listed(off)}.")
     if off := [mix.field for mix in mixes if mix.differs]:
         faults.append(f"Live inputs differ: {listed(off)}.")
-    if not (mixes or classes):
-        return [Answer("representative", "unknown", "Live traffic has no column in common with the examples."), *notes]
-    passed = f"It matches {counted(len(live.records), 'live record')}."
-    answer = Answer("representative", "problem" if faults else "ok", " ".join(faults) or passed)
+    if faults:
+        answer = Answer("representative", "problem", " ".join(faults))
+    elif shared.names:
+        answer = Answer("representative", "ok", f"It matches {counted(len(live.records), 'live record')}.")
+    else:  # the same mix of classes is no sign of the same inputs
+        answer = Answer("representative", "unknown", "Live traffic has no input in common with the examples.")
     return [answer, *classes, *sorted(mixes, key=lambda mix: (not mix.differs, -mix.distance)), *notes]
 
 
