@@ -153,6 +153,18 @@ def test_an_exports_provenance_is_no_input_and_hides_no_leak(empty_folder):
     assert {leak["row"] for leak in outcome.of_type("leak")} == set(range(5))
 
 
+@pytest.mark.parametrize("flags", [(), ("--text", "request.text"), ("--input", "body")])
+def test_nested_records_leak_under_new_ids(empty_folder, flags):
+    def nested(frame):
+        return frame.select("label", request=pl.struct("id", "text"), body=pl.struct("text"))
+
+    training = questions(300)
+    test = empty_folder.save(nested(training.head(5).with_columns(id="new" + pl.col("id"))), "test.jsonl")
+    file = empty_folder.save(nested(training))
+    outcome = empty_folder.run("truth", "audit", file, "--test", test, "--json", *flags)
+    assert {leak["row"] for leak in outcome.of_type("leak")} == set(range(5))
+
+
 def test_leaks_are_listed_by_kind(empty_folder):
     training = questions(300)
     leaked = training[5:8].with_columns(

@@ -6,18 +6,18 @@ from pathlib import Path
 import numpy as np
 
 from filters.errors import InputError
-from filters.records import Records
 from filters.settings import Columns
 from monitor.accuracy.evaluation import losses
+from monitor.setup.reference import read_reference
 from monitor.setup.roles import require_columns
-from monitor.sources.tables import ReadOptions, read_table
+from monitor.sources.tables import ReadOptions
 from monitor.truth.audit.consistency import check_consistency
 from monitor.truth.audit.coverage import Live, check_coverage
 from monitor.truth.audit.leakage import HeldOut, check_leakage
 from monitor.truth.audit.size import Measured, Wanted, check_size
 from monitor.truth.duplicates import connect, find_links
 from monitor.truth.events import Answer, AuditSummary, Event
-from monitor.truth.examples import Examples, InputChoice, labeller_column
+from monitor.truth.examples import Examples, InputChoice, labeller_column, role_names
 from monitor.truth.labelled import Labels
 from monitor.truth.manifest import MANIFEST, Manifest
 from monitor.truth.shares import DEFAULT_SIMILARITY
@@ -44,7 +44,9 @@ def audit_file(file: Path, request: AuditRequest, reading: ReadOptions) -> list[
     elif file.is_dir():
         raise InputError(f"{file} has no {MANIFEST}. Give a labelled file, or a folder that `truth split` wrote.")
     reading = request.inputs.reading(reading, given, request.labeller)
-    records = Records.from_frame(read_table(file, reading))
+    chosen = request.inputs
+    whole = [*role_names(given), *chosen.text, *chosen.named, *chosen.ignored, *(split.inputs.names if split else ())]
+    records = read_reference(file, reading, whole)
     columns = request.inputs.roles(records, file, given)
     labeller = request.labeller or labeller_column(records)
     inputs = (
@@ -61,10 +63,10 @@ def audit_file(file: Path, request: AuditRequest, reading: ReadOptions) -> list[
     )
 
     reading = reading.expecting(records.columns)
-    tests = [HeldOut(str(path), Records.from_frame(read_table(path, reading))) for path in test_files]
+    tests = [HeldOut(str(path), read_reference(path, reading, whole)) for path in test_files]
     for test in tests:
         require_columns(test.records, inputs.names, test.name)
-    live = _read_live(request.live, columns, reading) if isinstance(request.live, Path) else request.live
+    live = _read_live(request.live, columns, reading, whole) if isinstance(request.live, Path) else request.live
     similarity = request.similarity or (split.similarity if split else DEFAULT_SIMILARITY)
     links = find_links(examples, similarity)
     tested = (
@@ -84,8 +86,8 @@ def audit_file(file: Path, request: AuditRequest, reading: ReadOptions) -> list[
     return [*events, AuditSummary(len(examples), int(labels.known.sum()), inputs.names, problems)]
 
 
-def _read_live(file: Path, ours: Columns, reading: ReadOptions) -> Live:
-    records = Records.from_frame(read_table(file, reading))
+def _read_live(file: Path, ours: Columns, reading: ReadOptions, whole: list[str]) -> Live:
+    records = read_reference(file, reading, whole)
     theirs = InputChoice().roles(records, file, Columns())
     outcomes = ours.prediction, theirs.prediction, ours.label, theirs.label
     return Live(records, np.ones(len(records)), next((name for name in outcomes if name in records.columns), None))
