@@ -5,6 +5,7 @@ A cell therefore means the same whichever rows happen to stand beside it.
 """
 
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from itertools import pairwise
 from math import ceil
 from pathlib import Path
@@ -15,6 +16,7 @@ import polars as pl
 
 from filters.errors import InputError
 from monitor.sources.tabular.csv_cells import Cells
+from monitor.sources.tabular.csv_layout import refuse_pattern_names
 from monitor.sources.tabular.csv_rows import Block, CsvRows
 from monitor.sources.tabular.json_rows import JsonRows
 from monitor.sources.tabular.opening import Source, open_source
@@ -26,6 +28,8 @@ __all__ = ["Piece", "ReadOptions", "read_batches", "read_table", "write_batches"
 BATCH_ROWS = 8192
 SLICE_BYTES = 24 << 20
 MOST_SLICE_ROWS = 1 << 18
+_EPOCH, _MILLISECOND = datetime(1970, 1, 1), timedelta(milliseconds=1)
+_PYTHON_MILLISECONDS = ((datetime.min - _EPOCH) // _MILLISECOND, (datetime.max - _EPOCH) // _MILLISECOND)
 
 
 class Piece(NamedTuple):
@@ -43,7 +47,9 @@ def read_table(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> pl.DataFra
 def read_source(source: Source, options: ReadOptions) -> pl.DataFrame:
     if source.format == "json":
         rows = JsonRows(source, options.encoding)
-        return rows.as_frame(rows)
+        frame = rows.as_frame(rows)
+        refuse_pattern_names(source.name, frame.columns)
+        return frame
     frames = []
     for piece in _frame_pieces(source, options):
         if piece.broken:
@@ -78,17 +84,30 @@ def _parquet_pieces(source: Source) -> Iterator[Piece]:
     """Slice by slice: polars' own streaming reads ahead by hundreds of megabytes."""
     try:
         table = pl.scan_parquet(source.location.resolve(), glob=False, hive_partitioning=False)
+        refuse_pattern_names(source.name, table.collect_schema())
         table = table.with_columns((pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String))
         height, read, step = table.select(pl.len()).collect().item(), 0, BATCH_ROWS
         while True:
             frame = table.slice(read, step).collect()
+            _refuse_endless_dates(source.name, frame, read)
             read += frame.height
             yield Piece(frame, read / max(height, 1), {})
             if read >= height:
                 return
             step = min(ceil(SLICE_BYTES * frame.height / (frame.estimated_size() + 1)), MOST_SLICE_ROWS)
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"{source.name} is not a whole Parquet file: {str(error).splitlines()[0]}") from None
+
+
+def _refuse_endless_dates(name: str, frame: pl.DataFrame, first_row: int) -> None:
+    """A database's `infinity` is exported as such a date, and polars panics when it hands one to Python."""
+    for column in frame.select(pl.selectors.date() | pl.selectors.datetime()):
+        outside = ~column.dt.epoch("ms").is_between(*_PYTHON_MILLISECONDS)
+        if outside.any():
+            raise InputError(
+                f"{name}, record {first_row + outside.arg_true()[0] + 1}, column {column.name!r}: "
+                "the date is not in the years 1 to 9999. Save it as a missing value."
+            )
 
 
 def _frame_pieces(source: Source, options: ReadOptions) -> Iterator[Piece]:

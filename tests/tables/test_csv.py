@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from filters.errors import InputError
 from monitor.sources.tables import ReadOptions, read_batches, read_table
 from monitor.sources.tabular import opening
+from monitor.sources.tabular.originals import read_original
 
 CLEAN = "id,day,amount,country\n007,2024-01-31,1234.5,NA\n1e5,2024-02-01,-0.25,DE\n9223372036854775809,2024-02-02,17,\n"
 ROWS = [
@@ -31,6 +32,10 @@ FORMS = {
     "no last line end": CLEAN.rstrip(),
     "empty rows": CLEAN.replace("NA\n", "NA\n\n,,,\n  \n") + "\n\n",
     "rows of separators": CLEAN + ",,,\n,,,\n",
+    "a row of spaces": CLEAN.replace("NA\n", "NA\n , , , \n"),
+    "joined files": CLEAN.replace("NA\n", "NA\nid,day,amount,country\n"),
+    "joined exports": CLEAN.replace("NA\n", 'NA\n\ufeff"id","day","amount","country"\n'),
+    "hint of a separator outside ASCII": "sep=§\n" + CLEAN.replace(",", "§"),
     "title": "Orders, January\n\n" + CLEAN,
     "padded title": "Orders,,,\nExported,2024-03-01,,\n,,,\n" + CLEAN,
     "group names": "Order,,Payment,\n" + CLEAN,
@@ -76,6 +81,10 @@ def test_a_saved_form_reads_as_the_clean_file(saved, form):
         (CLEAN[:-6], "line 4: 2 fields, but the header has 4"),
         (CLEAN.replace("NA", '"NA'), "line 2: a quote opens a cell and is not closed"),
         (CLEAN + 'x,2024-02-03,1,"F\n', "line 5: a quoted cell does not end"),
+        (CLEAN.replace("DE", '"a "b" c"'), "line 3: a quoted cell does not end"),
+        (CLEAN + "day,id,amount,country\n", "line 5: the header comes again, with its columns in another order"),
+        pytest.param("a,b,\n" + "x,1,\n" * 300 + "x,1,5\n", "line 302: .* a column that has no name", id="stray"),
+        (CLEAN.replace("country", "^c$"), r"line 1: .*Rename '\^c\$'"),
         (CLEAN + "Total,,1251.25,\n", "line 5: 'Total' starts a row of totals"),
         (CLEAN.replace("country\n", "country\n,,EUR,\n"), "line 2: this looks like a row of units"),
         (CLEAN.replace("country", "id"), "line 1: 2 columns are named 'id'"),
@@ -97,6 +106,9 @@ def test_a_doubtful_file_is_refused_with_its_cause(saved, content, message):
         ("a\n01/02/2024 1:05 PM\n", ReadOptions(dates="day-first"), "2024-02-01T13:05:00"),
         ("a\n01/02/2024 12:05:01 AM\n", ReadOptions(dates="month-first"), "2024-01-02T00:05:01"),
         ("a\n2024-02-01 13:05:00.5 UTC\n", ReadOptions(), "2024-02-01T13:05:00.5"),
+        ("a\n31/01/2024 25:05 PM\n", ReadOptions(), "2024-01-31T25:05:00"),
+        ("a\n31/01/2024 ٣:05\n", ReadOptions(), "31/01/2024 ٣:05"),
+        ("a\na\n", ReadOptions(), "a"),
         ("a;b\n1,234;x\n", ReadOptions(decimal="comma"), "1.234"),
         ("a;b\n1,234;x\n", ReadOptions(decimal="point"), "1234"),
         ("a;b\n1.000;x\n", ReadOptions(decimal="comma"), "1000"),
@@ -118,6 +130,18 @@ def test_a_doubtful_file_is_refused_with_its_cause(saved, content, message):
 )
 def test_options_and_other_columns_settle_a_cell(saved, content, options, cell):
     assert read_table(saved(content), options)[0, "a"] == cell
+
+
+@pytest.mark.parametrize("written", ["Set Aside", "set-aside", "SET_ASIDE"])
+def test_a_known_name_may_be_retyped_as_words(saved, written):
+    table = read_table(saved(f"id,{written},My Note\nx,y,z\n"), ReadOptions().expecting(["id", "set_aside"]))
+    assert table.columns == ["id", "set_aside", "My Note"]
+
+
+def test_rows_of_joined_files_are_written_again_under_one_header(saved):
+    original = read_original(saved("a,b\nx,1\n\na,b\ny,2\n"), ReadOptions())
+    original.write_rows([0, 1], written := io.BytesIO())
+    assert written.getvalue() == b"a,b\nx,1\ny,2\n"
 
 
 def test_bad_cells_among_numbers_stay_as_they_were(saved):

@@ -1,12 +1,15 @@
 import json
+import os
 import subprocess
 import sys
+import tarfile
 import tracemalloc
 from pathlib import Path
 
 import polars as pl
 import pytest
 import typer
+import zstandard
 from typer.testing import CliRunner
 
 from filters.errors import InputError
@@ -59,6 +62,50 @@ def test_compressed_files_joined_end_to_end_are_read_whole(tmp_path, compression
     write_table(FRAME, path)
     path.write_bytes(path.read_bytes() * 2)
     assert read_table(path).height == 2 * FRAME.height
+
+
+def test_a_tar_archive_is_not_taken_for_the_table_inside(saved, tmp_path):
+    with tarfile.open(tmp_path / "table.tar.gz", "w:gz") as archive:
+        archive.add(saved("id,word\n1,a\n"), "table.csv")
+    with pytest.raises(InputError, match="is a tar archive"):
+        read_table(tmp_path / "table.tar.gz")
+
+
+def test_zstandard_may_start_with_a_skippable_frame(saved):
+    packed = b"\x50\x2a\x4d\x18\4\0\0\0size" + zstandard.compress(b"id,word\n1,a\n")
+    assert read_table(saved(packed, "table.csv.zst")).rows() == [("1", "a")]
+
+
+def test_json_is_known_though_a_pipe_first_shows_only_a_byte_order_mark(monkeypatch):
+    reading, writing = os.pipe()
+    os.write(writing, "\ufeff".encode())
+    look = opening._format
+
+    def look_and_send_the_rest(*given):
+        monkeypatch.setattr(opening, "_format", look)
+        os.write(writing, b'{"id":"a","age":1}\n{"id":"b","age":2}\n')
+        os.close(writing)
+        return look(*given)
+
+    monkeypatch.setattr(opening, "_format", look_and_send_the_rest)
+    with open(reading) as pipe:
+        monkeypatch.setattr(sys, "stdin", pipe)
+        assert read_table(Path("-")).rows() == [("a", 1), ("b", 2)]
+
+
+@pytest.mark.parametrize(("kind", "infinity"), [(pl.Date, 2**31 - 1), (pl.Datetime("us"), 2**63 - 1)])
+def test_an_infinite_date_in_parquet_is_named(tmp_path, kind, infinity):
+    pl.DataFrame({"until": pl.Series([0, None, infinity]).cast(kind)}).write_parquet(tmp_path / "table.parquet")
+    with pytest.raises(InputError, match="record 3, column 'until': the date is not in the years"):
+        read_table(tmp_path / "table.parquet")
+
+
+@pytest.mark.parametrize("name", ["table.jsonl", "table.parquet"])
+def test_a_name_that_polars_takes_for_a_pattern_is_refused(tmp_path, name):
+    frame = pl.DataFrame({"^a$": [1, 2]})
+    (frame.write_parquet if name.endswith("parquet") else frame.write_ndjson)(tmp_path / name)
+    with pytest.raises(InputError, match="may not start with"):
+        read_table(tmp_path / name)
 
 
 def test_a_missing_file_and_a_folder_are_named(tmp_path):

@@ -14,7 +14,7 @@ SERIAL_DAYS = (20_000, 80_000)  # a spreadsheet's count of days for the years 19
 
 _MONTH_NAME = rf"(?P<name>{'|'.join(MONTHS)})[a-z]*\.?"
 _CLOCK = (
-    r"(?:,?[ T](?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
+    r"(?:,?[ T](?P<hour>[0-9]{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
     r"\s?(?P<half>[ap]m)?\s?(?:utc|gmt|z|(?P<offset>[-+]\d\d:?\d\d))?)"
 )
 _ISO_DAY = r"\d{4}-\d\d-\d\d"
@@ -40,7 +40,7 @@ def days_and_clocks(cells: pl.Series) -> pl.DataFrame:
     """Each cell's `day` as written, and its `clock` in ISO 8601. Days repeat, so they can be read one by one."""
     parts = cells.str.extract_groups(rf"(?i)^(?P<day>{_LOCAL_DAY}|{_ISO_DAY}){_CLOCK}?$").struct.unnest()
     written, half = pl.col("hour").cast(int, strict=False), pl.col("half").str.to_lowercase()
-    hour = pl.when(half.is_null()).then(written).otherwise(written % 12 + 12 * (half == "pm"))
+    hour = pl.when(half.is_null() | (written > 12)).then(written).otherwise(written % 12 + 12 * (half == "pm"))
     ending = ("." + pl.col("fraction")).fill_null("") + pl.col("offset").fill_null("")
     clock = pl.format("T{}:{}:{}{}", hour.cast(str).str.zfill(2), "minute", pl.col("second").fill_null("00"), ending)
     return parts.select("day", clock=clock.fill_null(""))

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 SEPARATORS = "\t;,|"  # a tie goes to the first: every row of "1,5;2,5" splits evenly at commas too
 SAMPLED_ROWS = 200
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]')
+_EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[\r\n]')
+_WORD_BREAKS = re.compile(r"[\s_-]+")
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 _NEVER_A_NAME = re.compile(r"-?\d+[.,]\d+|\d+[-/.]\d+[-/.]\d+[T ]\d.*")
 
@@ -48,6 +49,7 @@ class Layout:
     padded: bool  # a space follows each separator
     header_start: int  # the header's first line, and its last
     header_end: int
+    written: list[str]  # the header's cells
     names: list[str]  # one for each field of a row
     kept: list[str]  # without the columns that have neither name nor values
 
@@ -75,7 +77,19 @@ def find_layout(name: str, start: str, options: ReadOptions, usual_separator: st
     line = next(islice(io.StringIO(start, newline=""), header.first_line - 1, None))
     padded = 0 < line.count(f"{separator} ") >= len(names) - 1
     kept = [column for place, column in enumerate(names) if place in used]
-    return Layout(separator, padded, header.first_line, header.last_line, names, kept)
+    return Layout(separator, padded, header.first_line, header.last_line, header.cells, names, kept)
+
+
+def refuse_pattern_names(where: str, names: Iterable[str]) -> None:
+    """polars takes such a name for a regular expression that selects columns."""
+    for name in names:
+        if name.startswith("^") and name.endswith("$"):
+            raise InputError(f"{where}: a column's name may not start with ^ and end with $. Rename {name!r}.")
+
+
+def _folded(name: str) -> str:
+    """People retype `set_aside` as `Set aside`."""
+    return _WORD_BREAKS.sub("_", name.casefold())
 
 
 def _sample(start: str, separator: str, first_line: int) -> list[_Row]:
@@ -105,8 +119,8 @@ def _evenness(rows: list[_Row], options: ReadOptions) -> float:
 
 
 def _find_header(name: str, rows: list[_Row], options: ReadOptions) -> _Row:
-    expected = {known.casefold() for known in options.names}
-    matches = [len(expected.intersection(map(str.casefold, row.cells))) for row in rows]
+    expected = set(map(_folded, options.names))
+    matches = [len(expected.intersection(map(_folded, row.cells))) for row in rows]
     if max(matches) > len(expected) / 2:
         return rows[matches.index(max(matches))]
     # Titles and export details fill fewer cells than the header does.
@@ -130,8 +144,9 @@ def _names(name: str, header: _Row, options: ReadOptions) -> list[str]:
         raise InputError(f"{where}: the header has {len(header.cells):,} columns, and the limit is {MOST_COLUMNS:,}.")
     written = [unguard_name(cell) or f"column_{number}" for number, cell in enumerate(header.cells, 1)]
     expected = set(options.names)
-    absent = {known.casefold(): known for known in sorted(expected.difference(written))}
-    names = [column if column in expected else absent.get(column.casefold(), column) for column in written]
+    absent = {_folded(known): known for known in sorted(expected.difference(written))}
+    names = [column if column in expected else absent.get(_folded(column), column) for column in written]
+    refuse_pattern_names(where, names)
     for column, count in Counter(names).items():
         if count > 1:
             raise InputError(

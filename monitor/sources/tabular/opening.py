@@ -37,6 +37,8 @@ FORMATS: dict[str, Format] = {
     ".parquet": "parquet",
 }
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_TAR_MAGIC, _TAR_MAGIC_AT = (b"ustar\0", b"ustar  \0"), 257
+_ZSTD_MAGIC = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # a frame, or the skippable one with which pzstd starts
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError)
 
 
@@ -78,7 +80,7 @@ COMPRESSIONS = {
         tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)), bz2.open, partial(bz2.open, mode="wb")
     ),
     ".xz": Compression((b"\xfd7zXZ\x00",), lzma.open, partial(lzma.open, mode="wb")),
-    ".zst": Compression((b"\x28\xb5\x2f\xfd",), _WholeZstdFrames, partial(zstandard.open, mode="wb")),
+    ".zst": Compression(_ZSTD_MAGIC, _WholeZstdFrames, partial(zstandard.open, mode="wb")),
 }
 
 
@@ -119,8 +121,9 @@ def open_source(path: Path, encoding: str) -> Iterator[Source]:
                 copy = stack.enter_context(NamedTemporaryFile(prefix="driftgate-"))
                 shutil.copyfileobj(content, copy)
                 copy.flush()
-                path = Path(copy.name)
-                file = content = stack.enter_context(path.open("rb"))
+                file = content = stack.enter_context(Path(copy.name).open("rb"))
+                # A pipe may have shown no more than a byte-order mark or an empty line.
+                kind, path = _format(name, path, content.peek(PEEKED_BYTES), encoding), Path(copy.name)
             yield Source(name, path, kind, file, content)
         except FileNotFoundError:
             raise InputError(f"{name} does not exist.") from None
@@ -178,11 +181,13 @@ def _decompressed(file: io.BufferedReader) -> io.BufferedReader:
 def _format(name: str, path: Path, start: bytes, encoding: str) -> Format:
     if start.startswith(_WORKBOOK_MAGIC):
         raise InputError(f"{name} is a workbook or a zip archive. Save the sheet as CSV, or unpack the archive.")
+    if start.startswith(_TAR_MAGIC, _TAR_MAGIC_AT):
+        raise InputError(f"{name} is a tar archive. Unpack it, and give the table that is inside.")
     if start.startswith(b"PAR1\x15"):
         return "parquet"
     try:
         opening = start.decode(encoding, errors="replace").lstrip("\ufeff \t\r\n")
-    except LookupError:
+    except (LookupError, UnicodeError):
         raise InputError(f"--encoding {encoding} is not known. Usual ones are utf-8, cp1252 and utf-16.") from None
     if opening.startswith('{"'):
         return "json"

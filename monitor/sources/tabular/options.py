@@ -26,8 +26,8 @@ class ReadOptions:
     ) -> Self:
         """Add what the caller knows of the columns.
 
-        A CSV header's names match these in any letter case. The cells of `text` columns are never respelt,
-        and `time` holds instants.
+        A CSV header's names match these in any letter case, and with spaces or dashes for underscores.
+        The cells of `text` columns are never respelt, and `time` holds instants.
         """
         kept = (*self.text, *filter(None, text))
         known = (*self.names, *filter(None, (*names, time)), *kept)

@@ -56,7 +56,10 @@ def _csv(source: Source, options: ReadOptions) -> Original:
     frame = read_source(source, options)
     with open_source(source.location, options.encoding) as again:
         reader = CsvRows(again, options)
-        starts = [line - 1 for block in reader for line in block.lines.tolist()]
+        starts, headers = list[int](), set[int]()
+        for block in reader:
+            starts += (block.lines - 1).tolist()
+            headers.update(line - 1 for line in block.headers)
     with open_source(source.location, options.encoding) as again:
         lines = io.StringIO("".join(iter(Text(again, options.encoding).block, "")), newline="").readlines()
     layout = reader.layout
@@ -72,7 +75,8 @@ def _csv(source: Source, options: ReadOptions) -> Original:
             end -= 1  # empty rows that follow it
         return "".join(lines[start:end])
 
-    texts = [row_text(*edges) for edges in pairwise([*starts, len(lines)])]
+    edges = sorted([*starts, *headers, len(lines)])
+    texts = [row_text(start, end) for start, end in pairwise(edges) if start not in headers]
 
     def write_rows(rows: Integers, file: IO[bytes]) -> None:
         file.write("".join([header, *(texts[row] for row in rows)]).encode(options.encoding))
