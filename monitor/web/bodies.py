@@ -1,18 +1,19 @@
 """A request's body as messages."""
 
-import json
+import re
 
 import msgspec
 from fastapi import HTTPException, Request
 
 from filters.errors import InputError
 from monitor.formats.decoded import Messages
-from monitor.formats.json_text import UnreadableError, read_json
 
 LARGEST_BODY = 64 * 2**20
 MOST_MESSAGES = 200_000
 JSON_LINES = ("application/x-ndjson", "application/jsonl", "application/x-jsonlines")
+MOST_LINES = 2 * MOST_MESSAGES  # the empty ones too
 
+_OBJECT_LINE = re.compile(rb"(?<![^\r\n])\{[^\r\n]*\}[ \t]*(?![^\r\n])")
 _read_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
@@ -32,6 +33,8 @@ async def read_body(request: Request) -> bytes:
 
 def as_messages(body: bytes, request: Request) -> Messages:
     """JSON lines, one object or an array. What is broken is left for the decoder, so that it reaches the unfit log."""
+    if request.headers.get("content-encoding", "").lower() not in ("", "identity"):
+        raise HTTPException(415, "Send the body uncompressed, with no Content-Encoding.")
     headers = [(name.decode("latin-1"), value) for name, value in request.headers.raw if name.startswith(b"ce-")]
     if headers or body.startswith(b"\0"):  # one CloudEvent, or one Avro message
         return Messages([body], [headers])
@@ -41,36 +44,53 @@ def as_messages(body: bytes, request: Request) -> Messages:
     if not body:
         raise InputError("The body is empty. Send JSON lines, one object or an array.")
     is_lines = request.headers.get("content-type", "").startswith(JSON_LINES)
-    values = _lines(body) if is_lines else _elements(body) if body.startswith(b"[") else _one_or_lines(body)
-    if len(values) > MOST_MESSAGES:
+    return Messages(_lines(body) if is_lines else _elements(body) if body.startswith(b"[") else _one_or_lines(body))
+
+
+def _refuse_over(most: int, count: int) -> None:
+    if count > most:
         raise HTTPException(413, f"A body may have {MOST_MESSAGES:,} messages. Send them in several requests.")
-    return Messages(values)
 
 
 def _lines(body: bytes) -> list[bytes]:
-    return [line for line in body.splitlines() if line.strip()]
+    if len(body) > MOST_LINES:  # cut up, millions of short lines would take gigabytes
+        _refuse_over(MOST_LINES, max(body.count(b"\n"), body.count(b"\r")))
+    lines = [line for line in body.splitlines() if line.strip()]
+    _refuse_over(MOST_MESSAGES, len(lines))
+    return lines
 
 
 def _elements(body: bytes) -> list[bytes]:
+    """Each as it was sent, so that it is measured and refused alone."""
+    outline = _outline(body)
     try:
-        return list(map(bytes, _read_array(body)))
+        found = _read_array(outline)
     except (msgspec.DecodeError, RecursionError):
-        pass
-    try:
-        return [json.dumps(element).encode() for element in read_json(body)]  # it may hold NaN
-    except UnreadableError:
         return _one_or_lines(body)
+    _refuse_over(MOST_MESSAGES, len(found))
+    if outline == body:
+        return list(map(bytes, found))
+    elements, end = [], len(b"[")
+    for element in found:
+        start = outline.index(element, end)
+        end = start + len(element)
+        elements.append(body[start:end])
+    return elements
 
 
 def _one_or_lines(body: bytes) -> list[bytes]:
-    """`curl --data-binary @records.jsonl` does not say that it sends lines."""
-    first = body.split(b"\n", 1)[0].rstrip()
-    return _lines(body) if first.startswith(b"{") and first.endswith(b"}") and not _is_one_value(body) else [body]
+    """`curl --data-binary @records.jsonl` does not say that it sends lines, and the first of them may be broken."""
+    return _lines(body) if not _is_one_value(body) and _OBJECT_LINE.search(body) else [body]
 
 
 def _is_one_value(body: bytes) -> bool:
     try:
-        msgspec.json.decode(body, type=msgspec.Raw)
+        msgspec.json.decode(_outline(body), type=msgspec.Raw)
     except (msgspec.DecodeError, RecursionError):
         return False
     return True
+
+
+def _outline(body: bytes) -> bytes:
+    """Strict JSON with every value in the same place, though Python writes NaN and halves of surrogate pairs."""
+    return body.replace(b"NaN", b"111").replace(b"Infinity", b"11111111").replace(b"\\u", b"\\n")
