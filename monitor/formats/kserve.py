@@ -9,7 +9,7 @@ from filters.settings import Columns
 from monitor.formats.decoded import Headers
 from monitor.formats.documents import Row, named, refuse_too_many
 from monitor.formats.json_text import UnreadableError, as_object, read_json
-from monitor.formats.many_rows import row_id
+from monitor.formats.many_rows import refuse_large_copies, row_id
 
 ATTRIBUTE_PREFIXES = ("ce-", "ce_")  # over HTTP, and in Kafka
 
@@ -42,6 +42,7 @@ class KServe:
         event_id = attributes.get("id", body.get("id"))
         shared = {self.roles.time: attributes.get("time"), self.roles.version: body.get("model_version")}
         given = {name: value for name, value in shared.items() if name and value is not None}
+        refuse_large_copies([event_id, given], len(rows))
         return [
             given | row | {self.roles.id or "": row_id(event_id, place, len(rows))} if isinstance(row, dict) else row
             for place, row in enumerate(rows)

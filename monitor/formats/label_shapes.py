@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from monitor.formats.decoded import Headers
-from monitor.formats.documents import Row
-from monitor.formats.json_text import as_object
+from monitor.formats.documents import Row, refuse_too_many
+from monitor.formats.json_text import UnreadableError, as_object
 from monitor.formats.layout import Path, at
+from monitor.formats.many_rows import refuse_large_copies
 
 EXPORTED_ID = "driftgate_id"  # Label Studio gives tasks ids of its own
+ROW_OPERATIONS = ("c", "r", "u", "d")  # Debezium's others, such as a truncation, are about no row
 
 
 @dataclass(frozen=True)
@@ -29,17 +31,27 @@ class LabelShapes:
 
     def _changed(self, operation: str, before: Any, after: Any) -> list[Row]:
         """A deleted or emptied label is taken back. A row that never had one is not labelled yet."""
-        if operation == "d" and isinstance(before, dict):
-            return [before | {"skipped": True}]
-        if not isinstance(after, dict):
+        side, row = ("before", before) if operation == "d" else ("after", after)
+        if not isinstance(row, dict):
+            if operation in ROW_OPERATIONS:
+                raise UnreadableError(f"the change event has no object under `{side}`")
             return []
-        return [after] if self._has_label(after) else [after | {"skipped": True}] if self._has_label(before) else []
+        if operation == "d" or (self._has_label(before) and not self._has_label(row)):
+            return [row | {"skipped": True}]
+        if self._has_label(row):
+            return [row]
+        if not any(path[0] in row for path in self.label_paths):
+            raise UnreadableError("the changed row has no column for the label. Name it in messages.label_paths")
+        return []
 
     def _has_label(self, row: Any) -> bool:
         return any(at(row, path) is not None for path in self.label_paths)
 
 
 def _annotated(data: dict[str, Any], annotations: list[Any]) -> Iterator[Row]:
+    record_id = data.get(EXPORTED_ID, data.get("id"))
+    refuse_too_many(len(annotations))
+    refuse_large_copies(record_id, len(annotations))
     for annotation in annotations:
         if isinstance(annotation, dict):
             person, results = annotation.get("completed_by"), annotation.get("result")
@@ -50,7 +62,7 @@ def _annotated(data: dict[str, Any], annotations: list[Any]) -> Iterator[Row]:
             )
             answers = {name: answer for name, answer in answers.items() if answer is not None}
             yield {
-                "id": data.get(EXPORTED_ID, data.get("id")),
+                "id": record_id,
                 "labeller": person.get("email", person.get("id")) if isinstance(person, dict) else person,
                 "label": answers.get("label", next(iter(answers.values())) if len(answers) == 1 else answers),
                 "skipped": bool(annotation.get("was_cancelled")) or not answers,

@@ -8,8 +8,18 @@ from filters.settings import Columns
 from filters.values import as_word
 from monitor.formats.decoded import Headers
 from monitor.formats.documents import Row, named, one_row, refuse_too_many
-from monitor.formats.json_text import UnreadableError
+from monitor.formats.json_text import LARGEST_MESSAGE, UnreadableError, write_json
 from monitor.formats.layout import Layout, Path, at
+
+MOST_COPIED_BYTES = 8 * LARGEST_MESSAGE
+
+
+def refuse_large_copies(shared: Any, rows: int) -> None:
+    """Each row gets its own copy of what they share, so a small message could fill the memory."""
+    if rows > MOST_COPIED_BYTES // LARGEST_MESSAGE and (size := rows * len(write_json(shared))) > MOST_COPIED_BYTES:
+        raise UnreadableError(
+            f"what the {rows:,} rows share comes to {size:,} bytes in all, and the limit is {MOST_COPIED_BYTES:,}"
+        )
 
 
 def row_id(message_id: Any, row: int, rows: int) -> str | None:
@@ -43,6 +53,7 @@ class ManyRows:
         for name, values in by_row.items():
             if len(values) != len(listed):
                 raise UnreadableError(f"the message has {len(listed)} rows, but {len(values)} values for {name}")
+        refuse_large_copies([value for name, value in found.items() if name not in by_row], len(listed))
 
         rows = [named(values, self.inputs) for values in listed]
         for place, row in enumerate(rows):

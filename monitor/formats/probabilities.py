@@ -29,9 +29,10 @@ class Probabilities:
             return records
         cells = [unpacked(records.column(name)) for name in self.columns]
         given = list(map(list, zip(*cells, strict=True))) if self.source.endswith("*") else cells[0]
+        absent = [None] * len(cells) if self.source.endswith("*") else None
         predictions, chances = (list(records.column(name or "")) for name in (roles.prediction, stated))
         for row, value in enumerate(given):
-            chance: float | str | None = None if value is None else UNUSABLE
+            chance: float | str | None = None if value == absent else UNUSABLE
             if by_class := self._by_class(value):
                 if predictions[row] is None:
                     predictions[row] = max(by_class, key=by_class.__getitem__)

@@ -153,6 +153,43 @@ def test_debezium_changes_become_labels(folder):
     assert found == ([("r0", "late", ""), ("r0", "repaid", ""), ("r0", None, "")], {})
 
 
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        ({"op": "c", "after": {"id": "r0", "outcome": "late"}}, "Name it in messages.label_paths"),
+        ({"op": "u", "after": '{"id": "r0", "label": "late"}'}, "no object under `after`"),
+        ({"op": "d", "before": None}, "no object under `before`"),
+    ],
+)
+def test_a_change_event_that_cannot_give_a_label_is_counted(folder, change, fault):
+    with Bench(folder) as bench:
+        rows, faults = labels_in(bench, change)
+    assert rows == []
+    assert fault in faults[0]
+
+
+@pytest.mark.parametrize("settings", [{"rows": "instances"}, {"format": "kserve"}])
+def test_rows_cannot_multiply_what_they_share_without_bound(folder, settings):
+    with Bench(with_messages(folder, **settings)) as bench:
+        message = json.dumps({"id": "q" * 30_000, "instances": [{}] * 10_000}).encode()
+        decoded = bench.watched.model.decoder.decode(Messages([message]))
+    assert len(decoded.records) == 1
+    assert "what the 10,000 rows share" in decoded.faults[0]
+
+
+def test_a_task_has_a_bounded_number_of_annotations(folder):
+    with Bench(folder) as bench:
+        rows, faults = labels_in(bench, {"data": {"id": "r0"}, "annotations": [{}] * 100_001})
+    assert (rows, faults) == ([], {0: "the message has 100,001 rows, and the limit is 100,000"})
+
+
+def test_a_record_without_chances_has_no_confidence_whatever_its_neighbours(folder):
+    messages = [json.dumps(one).encode() for one in (FIRST_HALF, FIRST_HALF | {"p_late": 0.2, "p_repaid": 0.8})]
+    with Bench(with_messages(folder, probabilities="p_*", classes=["late", "repaid"])) as bench:
+        records = bench.watched.model.decoder.decode(Messages(messages)).records
+    assert records.texts("confidence") == [None, "0.8"]
+
+
 def test_label_studio_exports_become_labels(folder):
     def annotation(person, *values, cancelled=False):
         results = [{"from_name": name, "value": value} for name, value in values]
