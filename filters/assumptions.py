@@ -183,5 +183,10 @@ class Assumptions(Section):
         return [name for name, rules in self.fields.items() if rules.sensitive]
 
     @property
+    def stored(self) -> list[str]:
+        """The fields whose values may be kept and shown."""
+        return [name for name, rules in self.fields.items() if not rules.sensitive]
+
+    @property
     def columns_read(self) -> list[str]:
         return list(self.fields)

@@ -115,8 +115,7 @@ class Model:
 
     def questions(self, contents: Sequence[bytes]) -> list[dict[str, Any]]:
         """Stored records as a labeller should see them: their inputs, and nothing that gives the prediction away."""
-        records, assumptions = self.reread(contents).records, self.settings.assumptions
-        names = [name for name in assumptions.fields if name not in assumptions.sensitive]
+        records, names = self.reread(contents).records, self.settings.assumptions.stored
         return [{name: records.columns[name][row] for name in names} for row in range(len(records))]
 
     def check(self, decoded: Decoded) -> Verdicts:

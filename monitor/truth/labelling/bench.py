@@ -35,8 +35,7 @@ class Bench:
 
     @property
     def inputs(self) -> list[str]:
-        """The fields that are stored of a record."""
-        return [name for name, rules in self.model.settings.assumptions.fields.items() if not rules.sensitive]
+        return self.model.settings.assumptions.stored
 
     def reading(self) -> AbstractContextManager[Scope]:
         return self.store.reading(self.model.name)
