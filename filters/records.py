@@ -133,7 +133,7 @@ class Records:
 
     def fingerprints(self, numeric: Iterable[str], other: Iterable[str]) -> NDArray[np.uint64]:
         """A hash of the named fields that is equal for equal records, in any batch or process."""
-        parts = [np.nan_to_num(self.numbers(name).values + 0.0, nan=np.pi).view(np.uint64) for name in numeric]
+        parts = [_bits(self.numbers(name).values) for name in numeric]
         parts += [self.words(name).each(hash_word, np.uint64) for name in other]
         mixed = np.zeros(self.size, np.uint64)
         for part in parts:
@@ -143,6 +143,11 @@ class Records:
 
 def hash_word(word: str | None) -> int:
     return 0 if word is None else xxh3_64_intdigest(word.encode(errors="replace"))
+
+
+def _bits(values: Floats) -> NDArray[np.uint64]:
+    """Equal for equal numbers: zero has two signs, and NaN many forms."""
+    return (values + 0.0 if np.isfinite(values).all() else np.nan_to_num(values + 0.0, nan=np.pi)).view(np.uint64)
 
 
 def as_list(column: Column) -> list[Any]:
@@ -163,7 +168,7 @@ def _read_each(column: Column, read: Callable[[Any], float | None]) -> Numbers:
     return Numbers(np.array(values, float), np.array([value is None for value in values], bool))
 
 
-def all_read(values: Floats) -> Numbers:
+def _all_read(values: Floats) -> Numbers:
     return Numbers(values, np.zeros(len(values), bool))
 
 
@@ -172,7 +177,7 @@ def read_numbers(column: Column) -> Numbers:
         return column.numbers
     if not isinstance(column, pl.Series):
         try:
-            return all_read(np.array(msgspec.convert(column, _PLAIN_NUMBERS), float))
+            return _all_read(np.array(msgspec.convert(column, _PLAIN_NUMBERS), float))
         except msgspec.ValidationError:
             return _read_each(column, as_number)
     if not (column.dtype.is_numeric() or column.dtype == pl.String):
@@ -180,22 +185,22 @@ def read_numbers(column: Column) -> Numbers:
     numbers = column.cast(pl.Float64, strict=False)
     if numbers.null_count() > column.null_count():
         return _read_each(column, as_number)
-    return all_read(numbers.to_numpy())
+    return _all_read(numbers.to_numpy())
 
 
 def _read_instants(column: Column) -> Numbers:
     if isinstance(column, pl.Series) and column.dtype in (pl.Datetime, pl.Date):
-        return all_read(column.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6)
+        return _all_read(column.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6)
     if len(column) and as_number(column[0]):
         counts = read_numbers(column).values
         for seconds in (counts, counts / 1e3):
             if ((seconds >= _RECENT.start) & (seconds < _RECENT.stop)).all():
-                return all_read(seconds)
+                return _all_read(seconds)
     values = as_list(column)
     for kind, epoch in _EPOCHS:
         with suppress(msgspec.ValidationError):
             spans = map(sub, msgspec.convert(values, kind), repeat(epoch))
-            return all_read(np.fromiter(map(timedelta.total_seconds, spans), float, len(values)))
+            return _all_read(np.fromiter(map(timedelta.total_seconds, spans), float, len(values)))
     return _read_each(values, as_instant)
 
 

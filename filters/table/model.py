@@ -14,7 +14,7 @@ from filters.table.network import Network
 from filters.table.pairs import Pair
 
 FOLDS = 4
-ROWS_AT_ONCE = 1024  # so that the features stay in the processor's cache
+VALUES_AT_ONCE, FEWEST_ROWS_AT_ONCE = 20_000, 256  # so that their features stay in the processor's cache
 SURPRISE_LIMIT = 20
 SURPRISE_STEP = 1 / 64  # the last bits of a matrix product depend on the size of the batch
 
@@ -72,11 +72,11 @@ class Meter:
     def measure(self, levels: Levels) -> Measures:
         surprise = np.empty((len(levels), len(self.judged)), np.float32)
         neighbourhood, distance = np.empty(len(levels), np.intp), np.empty(len(levels), np.float32)
-        folds = folds_of(levels)
+        folds, step = folds_of(levels), max(VALUES_AT_ONCE // levels.shape[1], FEWEST_ROWS_AT_ONCE)
         for fold in range(FOLDS):
             members = np.flatnonzero(folds == fold)
-            for start in range(0, len(members), ROWS_AT_ONCE):
-                rows = members[start : start + ROWS_AT_ONCE]
+            for start in range(0, len(members), step):
+                rows = members[start : start + step]
                 features = self.encoder.features(levels.take(rows, axis=0))
                 closeness = features @ self._directions
                 closeness -= self._handicaps

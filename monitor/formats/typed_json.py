@@ -4,7 +4,6 @@ import math
 import re
 import struct
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial, reduce
 from operator import attrgetter, iadd
@@ -13,14 +12,14 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
-from filters.records import Column, NumberColumn, Numbers, Records, all_read, read_numbers
+from filters.records import Column, NumberColumn, Numbers, Records, read_numbers
 from monitor.formats.decoded import Decoded, Messages
 from monitor.formats.json_text import UnreadableError, as_object, read_json, refuse_past_limits
 from monitor.formats.layout import Layout, Path
 
 SMALL_MESSAGE = 2_048  # bytes: too few to do harm, so they are not measured against the limits
 VALUES_AT_ONCE = 10_000  # so few stay in the processor's cache between decoding and sorting into columns
-FEWEST_ROWS_AT_ONCE = 200
+FEWEST_ROWS_AT_ONCE = 100
 
 Row = msgspec.Struct
 Typed = tuple[Any, Any]  # an attribute's type and its default
@@ -35,7 +34,7 @@ class TypedJson:
 
     def __init__(self, layout: Layout, numeric: Sequence[str], usual_values: Mapping[str, Sequence[str]]) -> None:
         """A usual value is decoded to one shared string, which spares making, hashing and freeing a new one."""
-        self._layout, self._numeric = layout, {*numeric}
+        self._layout, self._numeric = layout, numeric
         types = {name: _one_of(values) for name, values in usual_values.items()} | dict.fromkeys(numeric, NUMBER)
         self._any, usual = _Object(layout.paths, {}, layout.moved), _Object(layout.paths, types, layout.moved)
         self._decode_any = msgspec.json.Decoder(self._any.type).decode
@@ -55,13 +54,17 @@ class TypedJson:
 
     def decode(self, messages: Messages) -> Decoded:
         present = [value for value in messages.values if value is not None]
-        lists: dict[str, list[Any]] = {name: [] for name in self._layout.paths}  # of cells, or of runs of `Numbers`
+        lists: dict[str, list[Any]] = {name: [] for name in self._layout.paths}
+        gathered = {name: _GatheredNumbers() for name in self._numeric}
         faults: dict[int, str] = {}
         step = max(VALUES_AT_ONCE // max(len(lists), 1), FEWEST_ROWS_AT_ONCE)
         for start in range(0, len(present), step):
             rows, are_typed = self._rows(present[start : start + step], start, faults)
             for name, cells in self._any.columns(rows):
-                lists[name] += [_as_numbers(cells, are_typed)] if name in self._numeric else cells
+                if name in gathered:
+                    gathered[name].add(cells, are_typed)
+                else:
+                    lists[name] += cells
 
         @cache
         def as_sent(row: int) -> Row:
@@ -71,9 +74,7 @@ class TypedJson:
             return self._getters[name](as_sent(row))
 
         columns: dict[str, Column] = dict(lists)
-        for name in self._numeric if present else ():
-            numbers = Numbers._make(map(np.concatenate, zip(*lists[name], strict=True)))
-            columns[name] = NumberColumn(numbers, partial(cell, name))
+        columns |= {name: NumberColumn(each.numbers(), partial(cell, name)) for name, each in gathered.items()}
         tombstones = len(messages.values) - len(present)
         places = (
             np.flatnonzero([value is not None for value in messages.values]) if tombstones else np.arange(len(present))
@@ -170,8 +171,21 @@ def _one_of(values: Sequence[str]) -> Typed:
     return literal[tuple(values)] | int | float | bool | None, None
 
 
-def _as_numbers(cells: list[Any], are_typed: bool) -> Numbers:
-    if are_typed:  # so none is a boolean, which would pass for a number here
-        with suppress(struct.error):
-            return all_read(np.frombuffer(struct.pack(f"{len(cells)}d", *cells)))
-    return read_numbers(cells)
+class _GatheredNumbers:
+    def __init__(self) -> None:
+        self._doubles, self._unreadable = bytearray(), bytearray()
+
+    def add(self, cells: list[Any], are_typed: bool) -> None:
+        if are_typed:  # so none is a boolean, which would pass for a number here
+            try:
+                self._doubles += struct.pack(f"{len(cells)}d", *cells)
+                self._unreadable += bytes(len(cells))
+                return
+            except struct.error:
+                pass
+        values, unreadable = read_numbers(cells)
+        self._doubles += values.data
+        self._unreadable += unreadable.data
+
+    def numbers(self) -> Numbers:
+        return Numbers(np.frombuffer(self._doubles), np.frombuffer(self._unreadable, bool))

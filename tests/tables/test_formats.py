@@ -142,7 +142,7 @@ def test_json_values_keep_their_meaning(saved):
 
 @pytest.mark.parametrize("kind", ["csv", "jsonl", "json"])
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch, kind):
-    monkeypatch.setattr(opening, "BLOCK_CHARACTERS", 20_000)
+    monkeypatch.setattr(opening, "BLOCK_CHARACTERS", 6_000)
     peaks = []
     for copies in (20, 200):
         write_table(pl.concat([FRAME] * copies), tmp_path / f"a.{kind}")

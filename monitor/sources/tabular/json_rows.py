@@ -11,7 +11,7 @@ import polars as pl
 
 from filters.errors import InputError
 from filters.values import as_word
-from monitor.sources.tabular.opening import LONGEST_ROW, MOST_COLUMNS, Source, Text
+from monitor.sources.tabular.opening import LONGEST_ROW, MOST_COLUMNS, Source, Text, split_lines
 
 LARGEST_EXACT_FLOAT = 2**53
 _SPREAD_OUT = re.compile(r"\s*(?:(?P<array>\[)\s*(?:[{\]]|\Z)|\{[ \t]*[\r\n])")
@@ -66,13 +66,13 @@ class JsonRows:
 
     def _lines(self) -> Iterator[Messages]:
         first_line = 1
-        start = (self._start + self._text.line()).encode(errors="surrogateescape").splitlines()
+        start = split_lines(self._start + self._text.line())
         for raw in chain([start], iter(self._text.encoded_lines, [])):
             lines: Sequence[int] = range(first_line, first_line + len(raw))
             first_line += len(raw)
-            if not all(map(bytes.strip, raw)):
-                lines = [line for line, message in zip(lines, raw, strict=True) if message.strip()]
-                raw = list(filter(bytes.strip, raw))
+            if not all(raw):
+                lines = [line for line, message in zip(lines, raw, strict=True) if message]
+                raw = list(filter(None, raw))
             yield Messages(raw, lines)
 
     def _values(self) -> Iterator[Messages]:

@@ -24,7 +24,8 @@ from filters.errors import InputError
 Format = Literal["csv", "json", "parquet"]
 
 BLOCK_CHARACTERS = 4 << 20
-SLICES_A_BLOCK, SLICES = 64, 128
+SLICES_A_BLOCK, FEWEST_SLICES, MOST_SLICES = 64, 128, 384
+ENOUGH_LINES = 8_192  # to share the fixed cost of each column
 LONGEST_ROW = 64 << 20
 MOST_COLUMNS = 20_000
 PEEKED_BYTES = 4096
@@ -152,11 +153,12 @@ class Text:
         return self.characters() + self.line()
 
     def encoded_lines(self) -> list[bytes]:
-        """Two blocks' lines, as UTF-8. Slices that fit the processor's cache are read twice as fast."""
+        """A few blocks' lines. Slices that fit the processor's cache are read twice as fast."""
         lines: list[bytes] = []
-        for _ in range(SLICES):
-            whole_lines = self.characters(BLOCK_CHARACTERS // SLICES_A_BLOCK) + self.line()
-            lines += whole_lines.encode(errors="surrogateescape").splitlines()
+        for slices in range(1, MOST_SLICES + 1):
+            lines += split_lines(self.characters(BLOCK_CHARACTERS // SLICES_A_BLOCK) + self.line())
+            if slices >= FEWEST_SLICES and len(lines) >= ENOUGH_LINES:
+                break
         return lines
 
     def refusal(self, line: int | None = None) -> InputError:
@@ -170,6 +172,12 @@ class Text:
             return read(size)
         except UnicodeError:
             raise self.refusal() from None
+
+
+def split_lines(text: str) -> list[bytes]:
+    """As UTF-8. A stream finds the ends of lines several times as fast, but knows no carriage return."""
+    encoded = text.encode(errors="surrogateescape")
+    return list(map(bytes.rstrip, encoded.splitlines() if b"\r" in encoded else io.BytesIO(encoded)))
 
 
 def _decompressed(file: io.BufferedReader) -> io.BufferedReader:
