@@ -11,7 +11,8 @@ LONGEST_QUOTE = 60
 _CANDIDATE = re.compile(
     r"(?=[2-6])(?<![0-9])(?<![0-9]\.)(?=([0-9]{13,19}|[0-9]{4}(?:[ \xa0.-][0-9]{3,6}){2,4})(?![0-9A-Za-z]))"
 )
-_ENOUGH_DIGITS = re.compile(r"[2-6][0-9]{3}(?:[ \xa0.-]?[0-9]){9}")  # ten times quicker to rule out
+_ALL_DIGITS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_SEPARATORS = " \xa0.-".encode()
 _GROUP = re.compile("[0-9]+")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _DOUBLED = str.maketrans("0123456789", "0246813579")
@@ -23,7 +24,7 @@ def mask_cards(text: str) -> str:
     >>> mask_cards("pay with 4111 1111 1111 1111 123")
     'pay with **** **** **** 1111 123'
     """
-    if not _ENOUGH_DIGITS.search(text):
+    if not has_enough_digits(text.encode(errors="replace")):
         return text
     pieces, done = [], 0
     for candidate in _CANDIDATE.finditer(text):
@@ -32,6 +33,11 @@ def mask_cards(text: str) -> str:
             pieces += [text[done:start], re.sub("[0-9]", "*", text[start:end])]
             done = max(done, end)
     return "".join([*pieces, text[done:]])
+
+
+def has_enough_digits(text: bytes) -> bool:
+    """Rules a card out in most texts, many times as fast as a search for one."""
+    return b"0" * CARD_LENGTHS.start in text.translate(_ALL_DIGITS_ZERO, _SEPARATORS)
 
 
 def holds_card(text: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from filters.assumptions import Assumptions
-from filters.privacy import holds_card, mask_cards
+from filters.privacy import has_enough_digits, mask_cards
 from filters.settings import Columns
 from monitor.formats.decoded import Decoded
 from monitor.formats.json_text import LARGEST_MESSAGE, read_json, write_json
@@ -38,7 +38,7 @@ class Redactor:
         if self._hidden:
             return write_json(self.values(decoded.records.row(row)))
         content = decoded.content(row)
-        if not self._masks_cards or not (b"\\u" in content or holds_card(content.decode(errors="replace"))):
+        if not (self._masks_cards and _may_hold_card(content)):
             return content
         try:
             document = read_json(content)
@@ -70,3 +70,10 @@ class Redactor:
         if isinstance(value, list):
             return list(map(self._masked, value))
         return mask_cards(value) if isinstance(value, str) else value
+
+
+def _may_hold_card(document: bytes) -> bool:
+    """Only text is masked, and long fractions are common. Where nothing is escaped, text is every other piece."""
+    return b"\\" in document or (
+        has_enough_digits(document) and has_enough_digits(b'"'.join(document.split(b'"')[1::2]))
+    )
