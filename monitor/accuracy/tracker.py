@@ -18,7 +18,7 @@ from monitor.accuracy.silence import Silence, matured_labels
 from monitor.accuracy.state import Due, TrackerState
 from monitor.accuracy.table import SEGMENT, Table, height, prefixed, take, totals_by
 from monitor.accuracy.tally import ASKED, KEPT_OUT, LABELLED, LOSS, SERVED, USED, Tally, add_labels, sums_shape
-from monitor.accuracy.versions import Versions
+from monitor.accuracy.versions import Versions, in_order_of_appearance
 from monitor.alarms import Alarm
 
 __all__ = ["Tracker", "TrackerState"]
@@ -233,6 +233,5 @@ class Tracker:
 
 
 def _by_version(versions: pl.Series) -> dict[str, Integers | slice]:
-    if (versions == versions[0]).all():
-        return {versions[0]: slice(None)}
-    return {name: (versions == name).arg_true().to_numpy() for name in versions.unique(maintain_order=True)}
+    names = in_order_of_appearance(versions)
+    return {name: np.flatnonzero(versions == name) if len(names) > 1 else slice(None) for name in names}

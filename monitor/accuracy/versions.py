@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+import polars as pl
 
 from monitor.accuracy.baseline import AccuracyBaseline
 from monitor.accuracy.estimates import Estimator
@@ -80,3 +81,8 @@ class Versions:
         state, watch = self.state, self.state.versions[name].watch
         state.endings += [resolve(watch, kind, state.records, state.clock, why) for kind in list(watch.raised)]
         state.versions[name].watch = WatchState(self.watch(name).subjects)
+
+
+def in_order_of_appearance(versions: pl.Series) -> list[str]:
+    """Mostly there is one, and to confirm that is ten times as fast as to list them."""
+    return [versions[0]] if (versions == versions[0]).all() else versions.unique(maintain_order=True).to_list()

@@ -31,17 +31,21 @@ class Stream(NamedTuple):
 
 
 class Cutter:
-    def __init__(self, width: int, shortest: int, odd: Integers, odd_share: float, urgent: Integers) -> None:
-        """A block ends early at a few values in the `odd` bins, or at the first in an `urgent` one."""
+    def __init__(self, starts: Integers, shortest: int, odd: Integers, odd_share: float, urgent: Integers) -> None:
+        """A block ends early at a few values in the `odd` bins, or at the first in an `urgent` one.
+
+        `starts` are where each column's counts begin, and last where they all end.
+        """
         sizes = np.arange(1, LONGEST_BLOCK + 1)
         self._waits = np.select([sizes < shortest, sizes < LONGEST_BLOCK], [LONGEST_WAIT, BLOCK_SECONDS], 0.0)
         self._alert_waits = np.where(sizes < ALERT_BLOCK, LONGEST_WAIT, 0.0)[:ALERT_BLOCK]
+        self._starts = starts[:-1].astype(np.min_scalar_type(starts[-1]))
         self._limit = ODD_VALUES + int(ODD_VALUES * LONGEST_BLOCK * odd_share)
-        self._jolts = np.zeros(width, np.float32)
+        self._jolts = np.zeros(starts[-1], np.float32)
         self._jolts[odd], self._jolts[urgent] = 1, self._limit
 
-    def cut(self, places: Integers, clock: Floats, last_clock: float, is_alert: bool) -> tuple[int, Floats] | None:
-        """The next block's size and counts, or None if it has not ended yet. `places` are where each record counts."""
+    def cut(self, codes: Codes, clock: Floats, last_clock: float, is_alert: bool) -> tuple[int, Floats] | None:
+        """The next block's size and counts, or None if it has not ended yet."""
         waits = self._alert_waits if is_alert else self._waits
         ahead = clock[: len(waits)]
         if not len(ahead):
@@ -49,9 +53,10 @@ class Cutter:
         is_due = np.abs(ahead - last_clock) >= waits[: len(ahead)]
         last = int(is_due.argmax())
         size = last + 1 if is_due[last] else len(ahead)
-        counts = self._count(places[:size])
+        places = codes[:size] + self._starts
+        counts = self._count(places)
         if counts @ self._jolts >= self._limit:
-            size = int(np.searchsorted(self._jolts[places[:size]].sum(axis=1).cumsum(), self._limit)) + 1
+            size = int(np.searchsorted(self._jolts[places].sum(axis=1).cumsum(), self._limit)) + 1
             return size, self._count(places[:size])
         return (size, counts) if is_due[last] else None
 

@@ -52,7 +52,7 @@ class Lookout:
     def __init__(self, normal: Normal, plan: Plan, state: LookoutState) -> None:
         self.normal, self.plan, self.state = normal, plan, state
         layout, is_tested = normal.layout, plan.priorities[0] > 0
-        self._offsets = np.append(layout.starts, [layout.bins, layout.bins + SLOTS])
+        self._starts = np.append(layout.starts, np.cumsum([layout.bins, SLOTS, LOSS_LEVELS]))
         self._new_faults = np.flatnonzero(normal.unseen & (layout.codes < UNSEEN) & is_tested[: layout.bins])
         self._mixes = np.flatnonzero((layout.kinds == MIX) & is_tested)
         self._prepare()
@@ -62,8 +62,8 @@ class Lookout:
         codes, clock, positions = stream = stream.after(state.pending)
         if not state.seen and len(clock):
             state.clock = float(clock[0])
-        places, start = np.add(codes, self._offsets, order="C"), 0
-        while block := self._cutter.cut(places[start:], clock[start:], state.clock, self._peak > ALERT_EVIDENCE):
+        start = 0
+        while block := self._cutter.cut(codes[start:], clock[start:], state.clock, self._peak > ALERT_EVIDENCE):
             size, counts = block
             stored: Integers = counts.astype(np.min_scalar_type(size))
             tally = Tally(state.seen, size, int(positions[start]), float(clock[start]), stored)
@@ -207,10 +207,4 @@ class Lookout:
         self._peak = float(state.evidence.max(initial=0))
         is_odd = (normal.average < ODD_SHARE) & (layout.codes < FIRST_PLAIN) & (priorities[0, : layout.bins] > 0)
         urgent = self._new_faults[: 0 if state.episode else None]
-        self._cutter = Cutter(
-            layout.bins + SLOTS + LOSS_LEVELS,
-            plan.block,
-            np.flatnonzero(is_odd),
-            float(normal.average @ is_odd),
-            urgent,
-        )
+        self._cutter = Cutter(self._starts, plan.block, np.flatnonzero(is_odd), float(normal.average @ is_odd), urgent)

@@ -69,10 +69,10 @@ class DriftWatch:
         bins, statuses, blames = self.baseline.encoder.split(codes)
         loss = self.baseline.loss
         relative_loss = expected_loss / loss if expected_loss is not None and loss else np.full(len(codes), np.nan)
-        context = np.array([slots_of(clock, timed), loss_levels(relative_loss)], np.uint8)
-        stream, readable = Stream(np.vstack([bins.T, context]).T, clock, positions), is_readable(blames)
+        context = np.array([slots_of(clock, timed), loss_levels(relative_loss)], np.uint8).T
+        stream, readable = Stream(np.hstack([bins, context]), clock, positions), is_readable(blames)
         alarms += self._drift.update(stream if readable.all() else stream.take(np.flatnonzero(readable)))
-        alarms += self._unfit.update(Stream(np.vstack([statuses.T, context]).T, clock, positions), blames)
+        alarms += self._unfit.update(Stream(np.hstack([statuses, context]), clock, positions), blames)
         return sorted(alarms, key=lambda alarm: alarm.record)
 
     def report(self) -> DriftReport:

@@ -48,11 +48,14 @@ class Batch:
             if model.columns.time and rows.any()
         ]
 
-    def position(self, row: int) -> str:
+    def positions(self, rows: Integers) -> list[str]:
         """Such as `predictions/3@1042`, with `#2` for the third row of a message that holds several."""
         message = self.screened.decoded.message
-        within = row - int(message.searchsorted(message[row]))
-        return f"{self.stream.name}@{self.offsets[row]}" + (f"#{within}" if within else "")
+        name, places = self.stream.name, (rows - message.searchsorted(message[rows])).tolist()
+        return [
+            f"{name}@{offset}#{place}" if place else f"{name}@{offset}"
+            for offset, place in zip(self.offsets[rows].tolist(), places, strict=True)
+        ]
 
     def stored_columns(self, rows: Integers, now: float) -> dict[str, list[Any]]:
         """What every table of whole records has."""
@@ -68,13 +71,14 @@ class Batch:
 
     def _ids(self) -> list[str]:
         """A record with no id goes by its position."""
-        column, message = self.model.columns.id, self.screened.decoded.message
-        if not (column and self.screened.decoded.records.has_any(column)) and np.diff(message).all():
-            return [f"{self.stream.name}@{offset}" for offset in self.offsets.tolist()]
-        given: list[Any] = self.screened.decoded.records.texts(column or "")
+        column, records = self.model.columns.id or "", self.screened.decoded.records
+        if not records.has_any(column):
+            return self.positions(np.arange(len(records)))
+        given: list[Any] = records.texts(column)
         if all(given) and storable(together := "".join(given)) == together:
             return given
-        return [storable(name) if name else self.position(row) for row, name in enumerate(given)]
+        positions = self.positions(np.arange(len(records)))
+        return [storable(name) if name else position for name, position in zip(given, positions, strict=True)]
 
 
 def keys(block_number: int, rows: Integers) -> list[int]:

@@ -21,7 +21,7 @@ def keep_unfit(scope: Scope, batch: Batch, block_number: int) -> list[UnfitRecor
     if not len(rows):
         return []
     columns = batch.stored_columns(rows, scope.now)
-    columns |= {"key": keys(block_number, rows), "position": list(map(batch.position, rows.tolist()))}
+    columns |= {"key": keys(block_number, rows), "position": batch.positions(rows)}
     reasons = [verdicts.reasons[row] for row in rows.tolist()]
     unfit.add(scope, columns, reasons)
     heads = (columns[name] for name in ("key", "id", "time", "version", "position"))

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from filters.arrays import Floats
+from monitor.accuracy.versions import in_order_of_appearance
 from monitor.alarms import Alarm
 from monitor.drift.watch import DriftWatch, WatchState
 from monitor.durations import DAY, MINUTE
@@ -45,19 +46,19 @@ class Versions:
 
     def named(self, versions: pl.Series) -> pl.Series:
         """Versions come from records, so their number is capped."""
-        for version in versions.unique(maintain_order=True):
+        present = in_order_of_appearance(versions)
+        for version in present:
             if version in self._model.baselines or len(self.states) < MOST_VERSIONS:
                 self.states.setdefault(version, VersionState())
-        known = versions.is_in(list(self.states))
-        if known.all():
+        if self.states.keys() >= {*present}:
             return versions
         self.states.setdefault(OTHER_VERSIONS, VersionState())
-        return versions.set(~known, OTHER_VERSIONS)
+        return versions.set(~versions.is_in(list(self.states)), OTHER_VERSIONS)
 
     def watch(self, scope: Scope, records: pl.DataFrame, codes: Codes) -> list[Alarm]:
         alarms, timed = [], records["timed"][-1]
         clock, sequence, loss = (records[name].to_numpy() for name in ("clock", "sequence", "expected_loss"))
-        for version in records["version"].unique(maintain_order=True):
+        for version in in_order_of_appearance(records["version"]):
             state, its_own = self.states[version], records["version"] == version
             last = its_own.arg_true()[-1]
             state.records += int(its_own.sum())
@@ -67,7 +68,7 @@ class Versions:
             # Records that were binned by an earlier baseline cannot be compared with this one.
             rows = np.flatnonzero(its_own & (records["baseline"] == state.baseline))
             if len(rows):
-                its_codes = codes[rows, : self._model.baselines[version].drift.width]
+                its_codes = codes.take(rows, axis=0)[:, : self._model.baselines[version].drift.width]
                 alarms += watch.update(its_codes, clock[rows], sequence[rows], timed, loss[rows])
                 state.watch = watch.state
                 _trace(scope, state, Trace(clock[rows], timed, its_codes))

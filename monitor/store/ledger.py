@@ -5,6 +5,7 @@ Each new page has an index page of its own. A million such entries are then sort
 first bits, so that one look-up reads one small page for each million records.
 """
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -28,11 +29,12 @@ UNSORTED = -1  # the prefix of an index page that belongs to one page of rows
 def append(scope: Scope, served: pl.DataFrame, hashes: Hashes) -> None:
     """Add records whose `sequence` follows the last one stored."""
     served, hashes = _with_open_page(scope, served, hashes)
-    for start in range(0, served.height, LARGEST_PAGE):
-        page = served.slice(start, LARGEST_PAGE)
+    size = math.ceil(served.height / math.ceil(served.height / LARGEST_PAGE))  # a small last page would be reopened
+    for start in range(0, served.height, size):
+        page = served.slice(start, size)
         place = {"first_sequence": page["sequence"][0], "records": page.height, "stored_at": scope.now}
         scope.put(ledger, data=frames.to_bytes(page.drop("sequence")), **place)
-        page_hashes = hashes[start : start + LARGEST_PAGE]
+        page_hashes = hashes[start : start + size]
         offsets = np.argsort(page_hashes).astype("<u4")
         scope.put(
             ledger_index, prefix=UNSORTED, hashes=page_hashes[offsets].tobytes(), offsets=offsets.tobytes(), **place
