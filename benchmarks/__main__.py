@@ -16,6 +16,7 @@ def runs(folder: Path) -> list[tuple[str, list[object]]]:
     """Each benchmark with its arguments. Some have one form for speed and another for quality."""
     speed = [
         "pipeline",
+        "formats",
         "kafka",
         "label_join",
         "table_files",

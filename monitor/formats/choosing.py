@@ -1,13 +1,15 @@
 """The decoders that a model's settings call for."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from filters.assumptions import Assumptions
+from filters.records import Records
 from filters.settings import Columns
 from monitor.formats.avro import Avro
-from monitor.formats.decoded import Decoder
+from monitor.formats.decoded import Decoded, Decoder, Messages
 from monitor.formats.documents import Documents, Shape, one_row
 from monitor.formats.kserve import KServe
 from monitor.formats.label_shapes import LabelShapes
@@ -27,6 +29,19 @@ class Decoders(NamedTuple):
     labels: Decoder
 
 
+class _WithOutputs(NamedTuple):
+    decoder: Decoder
+    probabilities: Probabilities
+
+    def decode(self, messages: Messages) -> Decoded:
+        decoded, sources = self.decoder.decode(messages), self.probabilities.columns
+        names = [name for name in decoded.names if name not in sources]
+        return replace(decoded, records=self.probabilities.complete(decoded.records), names=names)
+
+    def complete(self, table: Records) -> Records:
+        return self.probabilities.complete(self.decoder.complete(table))
+
+
 def decoders(
     settings: MessageSettings, columns: Sequence[str], assumptions: Assumptions, roles: Columns, folder: Path
 ) -> Decoders:
@@ -42,12 +57,9 @@ def decoders(
     layout = Layout([*columns, *(probabilities.columns if probabilities else ())], settings.paths)
     usual_values = {name: rules.values for name, rules in assumptions.fields.items() if rules.values}
     numeric = [name for name, rules in assumptions.fields.items() if not (rules.reads_words or rules.missing)]
-    numeric += [name for name in (roles.confidence, roles.score) if name in layout.paths]
-    stored = (
-        TypedJson(layout, numeric, usual_values)
-        if not (probabilities or settings.come_in_halves) and TypedJson.can_read(layout)
-        else Documents(layout, probabilities=probabilities)
-    )
+    numeric += [name for name in (roles.confidence, roles.score) if name in layout.paths and not probabilities]
+    is_typed = TypedJson.can_read(layout) and not settings.come_in_halves  # pairing wants every value as it was sent
+    stored: Decoder = TypedJson(layout, numeric, usual_values) if is_typed else Documents(layout)
 
     inputs = settings.inputs or list(assumptions.fields)
     shape: Shape = one_row
@@ -57,6 +69,7 @@ def decoders(
         shape = ManyRows(
             steps(settings.rows), layout, inputs, roles, [name for name in (roles.prediction, source) if name]
         )
-    return Decoders(
-        stored if shape is one_row and not avro else Documents(layout, shape, avro, probabilities), stored, labels
-    )
+    records = stored if shape is one_row and not avro else Documents(layout, shape, avro)
+    if probabilities:
+        records, stored = _WithOutputs(records, probabilities), _WithOutputs(stored, probabilities)
+    return Decoders(records, stored, labels)

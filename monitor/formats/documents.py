@@ -12,7 +12,6 @@ from monitor.formats.avro import Avro
 from monitor.formats.decoded import Decoded, Headers, Messages
 from monitor.formats.json_text import UnreadableError, as_object, read_json, write_json
 from monitor.formats.layout import Layout
-from monitor.formats.probabilities import Probabilities
 
 MOST_ROWS = 100_000  # in one message
 ROWS_AT_ONCE = 500
@@ -51,7 +50,6 @@ class Documents:
     layout: Layout
     shape: Shape = one_row
     avro: Avro | None = None
-    probabilities: Probabilities | None = None
 
     def decode(self, messages: Messages) -> Decoded:
         lists: dict[str, list[Any]] = {name: [] for name in self.layout.paths}
@@ -72,17 +70,13 @@ class Documents:
         def content(row: int) -> bytes:
             return given if isinstance(given := contents[row], bytes) else write_json(given)
 
-        records = self._with_outputs(Records(dict(lists), len(places)))
-        sources = self.probabilities.columns if self.probabilities else []
+        records = Records(dict(lists), len(places))
         first = next((records.row(row) for row in range(len(places)) if row not in faults), {})
-        names = [name for name, value in first.items() if value is not None and name not in sources]
+        names = [name for name, value in first.items() if value is not None]
         return Decoded(records, np.array(places, int), content, faults, names, messages.values.count(None))
 
     def complete(self, table: Records) -> Records:
-        return self._with_outputs(self.layout.complete(table))
-
-    def _with_outputs(self, records: Records) -> Records:
-        return self.probabilities.complete(records) if self.probabilities else records
+        return self.layout.complete(table)
 
     def _rows(self, messages: Messages) -> Iterator[tuple[int, Row, bytes | None]]:
         """Each row with its message's place, and with the message itself where that is the row as JSON."""

@@ -5,7 +5,7 @@ from base64 import b64encode
 from dataclasses import dataclass
 from uuid import UUID
 
-from tests.support.registry import avro_bytes, framed
+from tests.support.registry import Registry, avro_bytes, framed
 
 INPUTS = ["age", "income", "amount", "country"]
 CLASSES = ["late", "repaid"]
@@ -33,6 +33,26 @@ SCHEMA = {
 class Dialect:
     settings: dict
     encode: callable  # a request's id and its records -> messages, each a value or a value and its headers
+
+    def messages(self, records, rows_a_request):
+        """Each as its bytes and its headers."""
+        served = [{name: value for name, value in record.items() if name != "label"} for record in records]
+        requests = [served[start : start + rows_a_request] for start in range(0, len(served), rows_a_request)]
+        messages = [message for number, rows in enumerate(requests) for message in self.encode(f"q{number}", rows)]
+        pairs = [message if isinstance(message, tuple) else (message, []) for message in messages]
+        return [(value if isinstance(value, bytes) else json.dumps(value).encode(), about) for value, about in pairs]
+
+    def set_up(self, folder, registry):
+        """Make the folder's model read this dialect."""
+        settings = self.settings | ({"registry": {"url": registry.url}} if "registry" in self.settings else {})
+        folder.edit(lambda model: model.update(messages=settings))
+
+
+def avro_registry():
+    registry = Registry()
+    registry.serve("/schemas/ids/7", SCHEMA)
+    registry.serve(f"/schemas/guids/{GUID}", SCHEMA)
+    return registry
 
 
 def inputs(record):

@@ -1,6 +1,5 @@
 """Every format gives the results that flat JSON does."""
 
-import json
 import random
 
 import pytest
@@ -24,11 +23,7 @@ def records():
 
 
 def encoded(dialect, records):
-    served = [{name: value for name, value in record.items() if name != "label"} for record in records]
-    requests = [served[start : start + ROWS_A_REQUEST] for start in range(0, len(served), ROWS_A_REQUEST)]
-    messages = [message for number, rows in enumerate(requests) for message in dialect.encode(f"q{number}", rows)]
-    pairs = [message if isinstance(message, tuple) else (message, []) for message in messages]
-    return [(value if isinstance(value, bytes) else json.dumps(value).encode(), headers) for value, headers in pairs]
+    return dialect.messages(records, ROWS_A_REQUEST)
 
 
 def send(bench, messages):
