@@ -47,10 +47,6 @@ def decoders(
 ) -> Decoders:
     """`columns` are all that the model reads."""
     avro = Avro(settings.registry, folder) if settings.registry else None
-    label_layout = Layout(label_columns(roles), {str(name): path for name, path in settings.label_paths.items()})
-    label_paths = tuple(label_layout.paths[name] for name in ("label", roles.label) if name)
-    labels = Documents(label_layout, LabelShapes(label_paths), avro)
-
     is_kserve = settings.format == "kserve"
     source = settings.probabilities or (KSERVE_PROBABILITIES if is_kserve else None)
     probabilities = Probabilities(source, settings.classes, roles) if source else None
@@ -72,4 +68,15 @@ def decoders(
     records = stored if shape is one_row and not avro else Documents(layout, shape, avro)
     if probabilities:
         records, stored = _WithOutputs(records, probabilities), _WithOutputs(stored, probabilities)
-    return Decoders(records, stored, labels)
+    return Decoders(records, stored, _label_decoder(settings, roles, avro))
+
+
+def _label_decoder(settings: MessageSettings, roles: Columns, avro: Avro | None) -> Decoder:
+    layout = Layout(label_columns(roles), {str(name): path for name, path in settings.label_paths.items()})
+    shapes = LabelShapes(
+        label_paths=tuple(layout.paths[name] for name in ("label", roles.label) if name),
+        id_paths=tuple(layout.paths[name] for name in ("id", roles.id) if name),
+        labeller_path=layout.paths["labeller"],
+        has_labellers="labeller" in settings.label_paths,
+    )
+    return Documents(layout, shapes, avro)

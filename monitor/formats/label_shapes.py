@@ -11,12 +11,16 @@ from monitor.formats.layout import Path, at
 from monitor.formats.many_rows import refuse_large_copies
 
 EXPORTED_ID = "driftgate_id"  # Label Studio gives tasks ids of its own
+TAKEN_BACK = {"skipped": True}
 ROW_OPERATIONS = ("c", "r", "u", "d")  # Debezium's others, such as a truncation, are about no row
 
 
 @dataclass(frozen=True)
 class LabelShapes:
     label_paths: tuple[Path, ...]  # where a label's value may be
+    id_paths: tuple[Path, ...]
+    labeller_path: Path
+    has_labellers: bool  # as the settings say
 
     def __call__(self, document: Any, _: Headers) -> list[Row]:
         message = as_object(document)
@@ -30,22 +34,30 @@ class LabelShapes:
         return [message]
 
     def _changed(self, operation: str, before: Any, after: Any) -> list[Row]:
-        """A deleted or emptied label is taken back. A row that never had one is not labelled yet."""
+        """A label that is deleted, emptied or passed on is taken back. A row that never had one is not labelled yet."""
         side, row = ("before", before) if operation == "d" else ("after", after)
         if not isinstance(row, dict):
             if operation in ROW_OPERATIONS:
                 raise UnreadableError(f"the change event has no object under `{side}`")
             return []
-        if operation == "d" or (self._has_label(before) and not self._has_label(row)):
-            return [row | {"skipped": True}]
-        if self._has_label(row):
+        if operation == "d":
+            if self.has_labellers and not (at(row, self.labeller_path) or self._has_label(row)):
+                raise UnreadableError("the deleted row does not say whose label it was. Log whole rows under `before`")
+            return [row | TAKEN_BACK]
+        is_given = self._has_label(row)
+        if self._has_label(before) and (not is_given or self._owner(before) != self._owner(row)):
+            return [before | TAKEN_BACK, *[row] * is_given]
+        if is_given:
             return [row]
         if not any(path[0] in row for path in self.label_paths):
             raise UnreadableError("the changed row has no column for the label. Name it in messages.label_paths")
         return []
 
+    def _owner(self, row: Any) -> list[Any]:
+        return [at(row, path) for path in (*self.id_paths, self.labeller_path)]
+
     def _has_label(self, row: Any) -> bool:
-        return any(at(row, path) is not None for path in self.label_paths)
+        return isinstance(row, dict) and any(at(row, path) is not None for path in self.label_paths)
 
 
 def _annotated(data: dict[str, Any], annotations: list[Any]) -> Iterator[Row]:

@@ -25,6 +25,7 @@ class Probabilities:
     def complete(self, records: Records) -> Records:
         """Fill in the prediction, and the confidence or score, where a record has none of its own."""
         roles, stated = self.roles, self.roles.confidence or self.roles.score
+        records = self._with_class_names(records)
         if not any(map(records.has_any, self.columns)):
             return records
         cells = [unpacked(records.column(name)) for name in self.columns]
@@ -43,6 +44,16 @@ class Probabilities:
             name: values for name, values in ((roles.prediction, predictions), (stated, chances)) if name
         }
         return Records({**records.columns, **filled}, len(records))
+
+    def _with_class_names(self, records: Records) -> Records:
+        """A model may answer with a class's number. That is plain only where no class is named by a number."""
+        column = self.roles.prediction or ""
+        names: dict[str | None, str] = {str(number): name for number, name in enumerate(self.classes)}
+        words = records.words(column)
+        if names.keys().isdisjoint(words.distinct) or any(as_number(name) is not None for name in self.classes):
+            return records
+        named = words.each(lambda word: names.get(word, word), object).tolist()
+        return Records({**records.columns, column: named}, len(records))
 
     def _by_class(self, value: Any) -> dict[str, float] | None:
         values = value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]

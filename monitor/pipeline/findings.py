@@ -1,6 +1,6 @@
 """What the pipeline adds to the gate's verdicts: about the message itself, and about the columns that have a role."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -44,6 +44,21 @@ def overruled(
         for reason in its_reasons:
             messages.setdefault((reason.assumption, reason.field), {})[row] = reason.message
     return kept + [Finding(*cause, np.array(list(by_row)), by_row.__getitem__) for cause, by_row in messages.items()]
+
+
+def sparing_predictions(verdicts: Verdicts, records: Records, settings: ModelSettings) -> Verdicts:
+    """An event that brings a prediction alone is not blamed for the inputs that come in another."""
+
+    def has_any_of(names: Iterable[str | None]) -> Mask:
+        present = np.zeros(len(records), bool)
+        for name in filter(None, names):
+            present |= records.words(name).each(lambda word: word is not None, bool)
+        return present
+
+    roles, inputs = settings.columns, settings.assumptions.fields
+    alone = np.flatnonzero(has_any_of([roles.prediction, roles.confidence, roles.score]) & ~has_any_of(inputs))
+    findings = overruled(verdicts.findings, {row: [] for row in alone.tolist()}, lambda each: each.field in inputs)
+    return replace(verdicts, findings=[finding for finding in findings if len(finding.rows)])
 
 
 def merged(parts: list[tuple[Integers, Verdicts]], size: int) -> Verdicts:

@@ -21,7 +21,7 @@ from monitor.config import ModelSettings
 from monitor.drift.watch import DriftWatch, WatchState, check_names
 from monitor.formats.choosing import decoders
 from monitor.formats.decoded import Decoded, Messages
-from monitor.pipeline.findings import READABLE, merged, mistyped_roles, overruled
+from monitor.pipeline.findings import READABLE, merged, mistyped_roles, overruled, sparing_predictions
 from monitor.pipeline.poison import despite_poison
 from monitor.pipeline.redaction import Redactor
 from monitor.store.blocks import Block
@@ -122,7 +122,10 @@ class Model:
         """The filter alone."""
         if not len(decoded.records):
             return Verdicts(0, [], np.zeros(0))
-        return despite_poison(lambda batch: _verdicts(list(self._parts(batch))), decoded)
+        verdicts = despite_poison(lambda batch: _verdicts(list(self._parts(batch))), decoded)
+        if self.settings.messages.come_in_halves:
+            return sparing_predictions(verdicts, decoded.records, self.settings)
+        return verdicts
 
     def screen(self, decoded: Decoded) -> Screened:
         """The filter, and what drift and accuracy need to know of each record."""

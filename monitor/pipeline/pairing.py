@@ -62,13 +62,13 @@ def pair(model: Model, scope: Scope, decoded: Decoded) -> tuple[Decoded, Exchang
 
 
 def give_up(model: Model, scope: Scope, waited_seconds: float) -> tuple[Decoded, Exchange]:
-    """Halves whose other half never came, as unfit records."""
+    """Halves whose other half never came, as unfit records. What they lack says nothing of the stream's columns."""
     stored = halves.older_than(scope, waited_seconds, RELEASED_AT_ONCE)
     alone = [_stored_half(data) for data in stored.values()]
     for half in alone:
         missing = "prediction" if half.has_inputs else "inputs"
         half.settled = [*(half.settled or ()), Reason(UNPAIRED, None, f"the event with its {missing} never came")]
-    return _as_decoded(model, alone), Exchange(list(stored), {})
+    return replace(_as_decoded(model, alone), names=()), Exchange(list(stored), {})
 
 
 def _as_decoded(model: Model, rows: list[_Half]) -> Decoded:

@@ -63,6 +63,7 @@ def test_a_half_that_waits_in_vain_is_logged_as_unfit(folder, state):
         bench.watched.take_unpaired()
         bench.watched.take_unpaired()
         (entry,) = bench.unfit()
+        assert bench.overview().totals.notes == []
     assert (entry.id, entry.reasons[0].message) == (RECORD["id"], "the event with its prediction never came")
     assert json.loads(entry.content).items() >= inputs(RECORD).items()
 
@@ -96,6 +97,23 @@ def test_replay_pairs_events_and_reports_the_rest(folder):
     (folder.path / "events.jsonl").write_text("\n".join(map(json.dumps, lines)))
     outcome = with_messages(folder, separate_events=True).run("replay", "events.jsonl", "--json")
     assert (outcome.summary["records"], [event["id"] for event in outcome.of_type("unfit")]) == (2, ["alone"])
+
+
+def test_check_does_not_miss_the_inputs_of_a_prediction_that_comes_alone(folder):
+    lines = [SECOND_HALF, FIRST_HALF, FIRST_HALF | {"age": None}, SECOND_HALF | {"confidence": 7}, {"id": "empty"}]
+    (folder.path / "events.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    outcome = with_messages(folder, separate_events=True).run("check", "events.jsonl", "--json", code=1)
+    assert [verdict["fit"] for verdict in outcome.of_type("verdict")] == [True, True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("classes", "sent", "meant", "confidence"),
+    [(["late", "repaid"], 1, "repaid", 0.8), (["late", "repaid"], "late", "late", 0.2), ([1, 2], 1, "1", 0.2)],
+)
+def test_a_prediction_may_be_the_number_of_its_class(folder, classes, sent, meant, confidence):
+    with Bench(with_messages(folder, probabilities="chances", classes=classes)) as bench:
+        records = bench.send([FIRST_HALF | {"prediction": sent, "chances": [0.2, 0.8]}]).decoded.records
+    assert (records.texts("prediction"), records.column("confidence")) == ([meant], [confidence])
 
 
 def test_a_row_of_the_wrong_length_fails_alone(folder):
@@ -151,6 +169,15 @@ def test_debezium_changes_become_labels(folder):
             change("t"),
         )
     assert found == ([("r0", "late", ""), ("r0", "repaid", ""), ("r0", None, "")], {})
+
+
+def test_a_label_that_passes_to_another_person_or_record_is_taken_back(folder):
+    row = {"id": "r0", "label": "late", "by": "first"}
+    changes = [{"op": "u", "before": row, "after": row | change} for change in ({"by": "second"}, {"id": "r1"})]
+    with Bench(with_messages(folder, label_paths={"labeller": "by"})) as bench:
+        rows, faults = labels_in(bench, *changes, {"op": "d", "before": {"id": "r0", "label": None, "by": None}})
+    assert rows == [("r0", None, "first"), ("r0", "late", "second"), ("r0", None, "first"), ("r1", "late", "first")]
+    assert "whose label" in faults[4]
 
 
 @pytest.mark.parametrize(
