@@ -1,10 +1,6 @@
 """One partition's messages between the poll and the store."""
 
 from dataclasses import dataclass, field
-from functools import reduce
-from itertools import repeat
-from operator import iadd
-from typing import Any
 
 from kafka.consumer.fetcher import ConsumerRecord
 
@@ -26,14 +22,10 @@ class Fetched:
 
     def add(self, messages: list[ConsumerRecord]) -> int:
         """Returns the size of their values."""
-        cells: list[Any] = reduce(iadd, messages, [])
-
-        def column(name: str) -> list[Any]:
-            return cells[ConsumerRecord._fields.index(name) :: len(ConsumerRecord._fields)]
-
-        self.offsets += column("offset")
-        self.timestamps += column("timestamp")
-        self.keys += column("key")
-        self.values += column("value")
-        self.headers += headers if any(headers := column("headers")) else repeat((), len(messages))
-        return int(sum(column("serialized_value_size")))
+        columns = ConsumerRecord(*zip(*messages, strict=True))
+        self.offsets += columns.offset
+        self.timestamps += columns.timestamp
+        self.keys += columns.key
+        self.values += columns.value
+        self.headers += columns.headers if any(columns.headers) else [()] * len(messages)
+        return int(sum(columns.serialized_value_size))
