@@ -1,5 +1,6 @@
 """`driftgate baseline`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from filters.errors import InputError
@@ -22,6 +23,7 @@ def add(
     ground_truth: GroundTruth = None,
     weight: Weight = None,
     model: ModelName = None,
+    state: State = None,
     config: Config = DEFAULT_CONFIG,
     reading: ReadOptions,
 ) -> None:
@@ -39,6 +41,7 @@ def add(
         change = changes.retrain(workspace.project, workspace.name, records, truth, weight, version)
     say(f"Added the baseline of version '{change.version}'.", "bold")
     show_table("What changed", ["", "Before", "Now"], change.differences)
+    _take_up(config, model, state)
     _conclude(change.notes)
 
 
@@ -60,10 +63,11 @@ def adopt(
     with workspace.store() as store:
         change = changes.adopt(workspace.project, workspace.name, store, _known(workspace, version), *stretch)
     say(f"Drift in version '{change.version}' is now judged against the adopted traffic.", "bold")
+    _take_up(config, model, state)
     _conclude(change.notes)
 
 
-def undo(model: ModelName = None, config: Config = DEFAULT_CONFIG) -> None:
+def undo(model: ModelName = None, state: State = None, config: Config = DEFAULT_CONFIG) -> None:
     """Take back the last `baseline add` or `baseline adopt`."""
     from monitor.cli.output import say
     from monitor.cli.workspace import Workspace
@@ -72,6 +76,30 @@ def undo(model: ModelName = None, config: Config = DEFAULT_CONFIG) -> None:
     workspace = Workspace(config, model)
     baselines = changes.undo(workspace.project, workspace.name)
     say("The baselines are again: " + ", ".join(f"{version} ({file})" for version, file in baselines.items()))
+    _take_up(config, model, state)
+
+
+def _take_up(config: Path, model: str | None, state: str | None) -> None:
+    """Do what a daemon does with the changed settings, so that `status` is right where none runs."""
+    from monitor.cli.output import remark, say
+    from monitor.cli.workspace import Workspace
+    from monitor.events import RaisedAlarm
+    from monitor.pipeline.judge import Judge
+    from monitor.store.database import UNAVAILABLE, Store, cause_of
+
+    workspace = Workspace(config, model, state)
+    try:
+        with Store(workspace.project.state_location(state)) as store:
+            if store.format() is None:
+                return
+            judge = Judge(workspace.model(), store.open(), workspace.retention)
+            steps = [event.alarm for event in judge.step() if isinstance(event, RaisedAlarm)]
+            judge.publish()
+    except (*UNAVAILABLE, InputError) as error:
+        remark(f"The change is made, but stored alarms stay up until a daemon runs. {cause_of(error)}", "yellow")
+        return
+    if ended := [alarm.kind for alarm in steps if alarm.state == "resolved"]:
+        say(f"Resolved: {', '.join(dict.fromkeys(ended))}.")
 
 
 def _known(workspace: "Workspace", version: str | None) -> str:

@@ -61,11 +61,7 @@ class DriftWatch:
         """Take the next records. `positions` count all records read, of any version, up to and including each."""
         if not len(codes):
             return []
-        alarms = [
-            replace(orphan, state="resolved", record=int(positions[0]), time=float(clock[0]), message=AFRESH)
-            for orphan in self.state.orphans
-        ]
-        self.state.orphans = []
+        alarms = self.endings(int(positions[0]), float(clock[0]))
         bins, statuses, blames = self.baseline.encoder.split(codes)
         loss = self.baseline.loss
         relative_loss = expected_loss / loss if expected_loss is not None and loss else np.full(len(codes), np.nan)
@@ -74,6 +70,11 @@ class DriftWatch:
         alarms += self._drift.update(stream if readable.all() else stream.take(np.flatnonzero(readable)))
         alarms += self._unfit.update(Stream(np.hstack([statuses, context]), clock, positions), blames)
         return sorted(alarms, key=lambda alarm: alarm.record)
+
+    def endings(self, record: int, clock: float) -> list[Alarm]:
+        """Resolve the alarms that an earlier baseline, or earlier settings, raised."""
+        orphans, self.state.orphans = self.state.orphans, []
+        return [replace(orphan, state="resolved", record=record, time=clock, message=AFRESH) for orphan in orphans]
 
     def report(self) -> DriftReport:
         drift = self._drift

@@ -75,12 +75,20 @@ class Hearing:
             self._board.leave_history()
 
     def retire_versions(self) -> list[Event]:
+        """End the alarms of versions and baselines that are gone, whether or not more traffic comes."""
         at = self.state.records, self.state.time
         retired = list(self._versions.retire(*at))
         for version, _ in retired:
             if version not in self.state.versions:
                 self._tracker.retire(version)
-        return self._announce([step for version, why in retired for step in self._board.endings(version, why, *at)])
+        steps: list[Alarm | Window] = [
+            step for version, why in retired for step in self._board.endings(version, why, *at)
+        ]
+        with self._checking(DRIFT):
+            steps += self._versions.endings(*at)
+        with self._checking(ACCURACY):
+            steps += self._tracker.advance(*at) if self._tracker.state.endings else []
+        return self._announce(steps)
 
     def read(self, block: Block) -> list[Event]:
         records = self._placed(block.frame)

@@ -91,6 +91,13 @@ class Versions:
                 self._watches.pop(version, None)
                 yield version, "This version no longer has a baseline."
 
+    def endings(self, record: int, clock: float) -> Iterator[Alarm]:
+        """The steps that resolve the alarms of replaced baselines."""
+        for version, state in self.states.items():
+            if state.watch is not None and (watch := self._watch(version)):
+                state.watch = watch.state
+                yield from watch.endings(record, clock)
+
     def reports(self) -> dict[str, VersionReport]:
         watches = {version: self._watch(version) for version in self.states}
         return {

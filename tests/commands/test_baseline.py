@@ -1,7 +1,9 @@
 import polars as pl
+import pytest
 
 from monitor.config import Project
 from tests.support.loans import loans, traffic
+from tests.support.service import Bench
 
 
 def settings_of(folder):
@@ -13,6 +15,10 @@ def drift_steps(outcome):
         alarm for alarm in outcome.of_type("alarm") if alarm["kind"] == "data_drift" and alarm["state"] != "updated"
     ]
     return [(alarm["version"], alarm["state"]) for alarm in alarms]
+
+
+def firing(folder, state):
+    return {alarm["kind"] for alarm in folder.run("status", "--state", state, "--json").of_type("alarm")}
 
 
 def test_a_new_baseline_keeps_edits_shows_changes_and_can_be_undone(folder):
@@ -39,6 +45,33 @@ def test_a_new_baseline_ends_the_alarm_and_keeps_the_history(folder):
     assert (drift_steps(outcome), outcome.summary["records"]) == ([("v1", "resolved")], 3_000)
 
 
+@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("taken_up_by", ["command", "idle daemon"])
+def test_a_replaced_baselines_alarms_resolve_with_no_further_traffic(folder, version, taken_up_by):
+    wrong = pl.when(pl.col("prediction") == "late").then(pl.lit("repaid")).otherwise(pl.lit("late"))
+    odd = pl.when(pl.int_range(pl.len()) % 5 == 0).then(-1).otherwise("age")
+    folder.replay(loans(2_000, 5, older_by=12).with_columns(label=wrong, age=odd), "--state", "state")
+    raised = firing(folder, "state")
+    assert raised >= {"data_drift", "unfit_rate", "accuracy_decay"}
+
+    flags = ["--state", "state"] * (taken_up_by == "command")
+    folder.run("baseline", "add", folder.save(loans(4_000, 8, older_by=12)), "--version", version, *flags)
+    if not flags:
+        with Bench(folder, folder.path / "state") as bench:
+            bench.watched.judge.step()
+            bench.watched.judge.publish()
+
+    assert firing(folder, "state") == set()
+    history = folder.run("status", "--state", "state", "--history", "--json").of_type("alarm")
+    assert sorted(alarm["kind"] for alarm in history if alarm["state"] == "resolved") == sorted(raised)
+    assert not (folder.path / "driftgate-state").exists()
+
+
+def test_a_baseline_is_added_though_the_store_cannot_be_used(folder):
+    said = folder.run("baseline", "add", folder.save(loans(500)), "--state", "driftgate.yaml").stderr
+    assert ("stored alarms stay up" in said, list(settings_of(folder).baselines)) == (True, ["v1", "v2"])
+
+
 def test_live_traffic_can_be_adopted_as_normal(folder):
     drifted = traffic(8_000, older_by=8)
     folder.replay(pl.concat([traffic(1_000, first=-1_000), drifted[:5_000]]), "--state", "state")
@@ -47,7 +80,8 @@ def test_live_traffic_can_be_adopted_as_normal(folder):
         in folder.run("baseline", "adopt", "--state", "state", "--until", "2020-01-01", code=2).stderr
     )
     folder.run("baseline", "adopt", "--state", "state", "--since", drifted["time"][0])
-    assert drift_steps(folder.replay(drifted[5_000:], "--state", "state")) == [("v1", "resolved")]
+    assert firing(folder, "state") == set()
+    assert drift_steps(folder.replay(drifted[5_000:], "--state", "state")) == []
 
 
 def test_each_version_is_judged_against_its_own_baseline(empty_folder):
