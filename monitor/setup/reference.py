@@ -1,6 +1,6 @@
 """Reading a reference, whose records may be nested or give a chance for each class."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -16,10 +16,18 @@ from monitor.sources.files import expecting
 from monitor.sources.tables import ReadOptions, read_table
 
 
-def read_reference(path: Path, options: ReadOptions, whole: Iterable[str | None]) -> Records:
+def read_reference(path: Path, options: ReadOptions, whole: Collection[str | None]) -> Records:
+    return by_fields(Records.from_frame(read_table(path, options)), whole)
+
+
+def by_fields(table: Records, whole: Collection[str | None]) -> Records:
     """Nested fields become columns such as `customer.age`. An extraction's answers are objects, and stay whole."""
-    table = Records.from_frame(read_table(path, options))
-    return flattened(table, {*whole, *USUAL_NAMES["prediction"], *USUAL_NAMES["label"]} - _holders(whole))
+    holders = _holders(whole)
+    fields = flattened(table, {*whole, *USUAL_NAMES["prediction"], *USUAL_NAMES["label"]} - holders).columns
+    # An object that is named beside some of its fields stands for the others.
+    named = {name: column for name, column in table.columns.items() if name in holders and name in whole}
+    rest = {name: column for name, column in fields.items() if name in whole or name.partition(".")[0] not in named}
+    return Records(rest | named, len(table))
 
 
 def read_model_reference(path: Path, options: ReadOptions, settings: ModelSettings) -> Records:

@@ -50,6 +50,10 @@ class InputChoice:
     named: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
 
+    def mentioned(self, given: Columns, *others: str | None) -> list[str | None]:
+        """Every column that the user named. One that holds objects is not taken apart."""
+        return [*role_names(given), *others, *self.text, *self.named, *self.ignored]
+
     def reading(self, options: ReadOptions, given: Columns, *others: str | None) -> ReadOptions:
         names = [*role_names(given), *others, *self.named, *self.ignored]
         return options.expecting(names, text=[*self.text, given.id], time=given.time)

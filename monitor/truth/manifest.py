@@ -13,6 +13,7 @@ from xxhash import xxh3_64_intdigest
 from filters.arrays import Integers
 from filters.errors import InputError
 from filters.records import Records, hash_word
+from monitor.setup.reference import by_fields
 from monitor.truth.assignment import NEW
 from monitor.truth.examples import Examples, Inputs, folded
 
@@ -51,7 +52,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True, tag_field="format", ta
 
     def recognise(self, records: Records, label: str, id_column: str | None) -> Integers:
         """Each row's set or NEW: by its id and label, or else by its inputs, or else by the order of all labels."""
-        clues = []
+        clues, records = [], by_fields(records, [label, id_column, *self.inputs.names])
         if id_column:
             clues.append(_look_up(id_keys(records, id_column, label), [some.ids for some in self.members.values()]))
         if set(self.inputs.names) <= set(records.columns):

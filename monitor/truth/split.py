@@ -13,6 +13,7 @@ from filters.arrays import Integers
 from filters.errors import InputError
 from filters.records import Records
 from filters.settings import Columns
+from monitor.setup.reference import by_fields
 from monitor.setup.roles import require_columns
 from monitor.sources.tabular.options import ReadOptions
 from monitor.sources.tabular.originals import Original, read_original
@@ -60,7 +61,9 @@ def split_file(
     earlier = Manifest.load(folder)
     continued = earlier if earlier and request.continues(earlier) else None
     original = read_original(file, request.inputs.reading(reading, request.columns, request.group))
-    records = Records.from_frame(original.frame)
+    as_before = [continued.id, continued.group, *continued.inputs.names] if continued else []
+    whole = request.inputs.mentioned(request.columns, request.group, *as_before)
+    records = by_fields(Records.from_frame(original.frame), whole)
     columns = request.inputs.roles(records, file, request.columns)
     plan = _plan(file, records, columns, request, continued)
     require_columns(records, [plan.id, plan.group, *plan.inputs.names], file)

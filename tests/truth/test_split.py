@@ -188,3 +188,39 @@ def test_a_users_own_file_is_never_overwritten(empty_folder):
 def test_mistakes_are_named(empty_folder, frame, flags, message):
     assert message in split(empty_folder, frame, *flags, code=2).stderr
     assert not (empty_folder.path / "sets").exists()
+
+
+def nested_twice():
+    """Each question under two ids, which lie in the same object as its text."""
+    frame = questions(300)
+    both = pl.concat([frame, frame.with_columns(id="again" + pl.col("id"))])
+    return both.select("label", request=pl.struct("id", "text"))
+
+
+@pytest.mark.parametrize("flags", [(), ("--text", "request.text", "--id", "request.id")])
+def test_nested_copies_stay_together_and_are_written_as_they_came(empty_folder, flags):
+    file = empty_folder.save(nested_twice())
+    outcome = empty_folder.run("truth", "split", file, "--out", "sets", "--json", *flags)
+    assert outcome.summary["inputs"] == ["request.text"]
+    parts = [empty_folder.path / "sets" / f"{name}.jsonl" for name in SETS]
+    texts = [set(pl.read_ndjson(part)["request"].struct["text"]) for part in parts]
+    assert sum(map(len, texts)) == len(set().union(*texts))
+    written = [line for part in parts for line in part.read_text().splitlines()]
+    assert sorted(written) == sorted((empty_folder.path / file).read_text().splitlines())
+    assert empty_folder.run("truth", "split", file, "--out", "sets", "--json").summary["added"] == 0
+
+
+@pytest.mark.parametrize(("splitting", "later"), [((), ()), ((), ("--input", "request")), (("--input", "request"), ())])
+def test_a_nested_split_is_known_however_its_inputs_are_named(empty_folder, splitting, later):
+    empty_folder.run("truth", "split", empty_folder.save(nested_twice()), "--out", "sets", *splitting)
+    assert empty_folder.run("truth", "audit", "sets", "--json", *later).of_type("leak") == []
+    blind = pl.read_ndjson(empty_folder.path / "sets" / "blind.jsonl").reverse().with_columns(prediction="label")
+    scores = empty_folder.run("evaluate", empty_folder.save(blind, "answers.jsonl"), "--json", *later)
+    assert scores.of_type("evaluation")[0]["sets"] == {"blind": blind.height}
+
+
+def test_evaluation_finds_nested_records_in_training_under_other_ids(empty_folder):
+    records = nested_twice()
+    answers = empty_folder.save(records[300:].with_columns(prediction="label"), "answers.jsonl")
+    outcome = empty_folder.run("evaluate", answers, "--training", empty_folder.save(records[:300]), "--json")
+    assert any("flatter the result: 300 of 300" in note["message"] for note in outcome.of_type("note"))

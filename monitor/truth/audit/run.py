@@ -17,7 +17,7 @@ from monitor.truth.audit.leakage import HeldOut, check_leakage
 from monitor.truth.audit.size import Measured, Wanted, check_size
 from monitor.truth.duplicates import connect, find_links
 from monitor.truth.events import Answer, AuditSummary, Event
-from monitor.truth.examples import Examples, InputChoice, labeller_column, role_names
+from monitor.truth.examples import Examples, InputChoice, labeller_column
 from monitor.truth.labelled import Labels
 from monitor.truth.manifest import MANIFEST, Manifest
 from monitor.truth.shares import DEFAULT_SIMILARITY
@@ -44,16 +44,12 @@ def audit_file(file: Path, request: AuditRequest, reading: ReadOptions) -> list[
     elif file.is_dir():
         raise InputError(f"{file} has no {MANIFEST}. Give a labelled file, or a folder that `truth split` wrote.")
     reading = request.inputs.reading(reading, given, request.labeller)
-    chosen = request.inputs
-    whole = [*role_names(given), *chosen.text, *chosen.named, *chosen.ignored, *(split.inputs.names if split else ())]
+    as_split = split.inputs if split and request.inputs == InputChoice() else None
+    whole = request.inputs.mentioned(given, *(as_split.names if as_split else ()))
     records = read_reference(file, reading, whole)
     columns = request.inputs.roles(records, file, given)
     labeller = request.labeller or labeller_column(records)
-    inputs = (
-        split.inputs
-        if split and request.inputs == InputChoice()
-        else request.inputs.resolve(records, columns, labeller)
-    )
+    inputs = as_split or request.inputs.resolve(records, columns, labeller)
     if not inputs.names:
         raise InputError(f"{file} has no input to audit. Name one with --text or --input.")
     require_columns(records, [labeller, *inputs.names], file)
@@ -86,7 +82,7 @@ def audit_file(file: Path, request: AuditRequest, reading: ReadOptions) -> list[
     return [*events, AuditSummary(len(examples), int(labels.known.sum()), inputs.names, problems)]
 
 
-def _read_live(file: Path, ours: Columns, reading: ReadOptions, whole: list[str]) -> Live:
+def _read_live(file: Path, ours: Columns, reading: ReadOptions, whole: list[str | None]) -> Live:
     records = read_reference(file, reading, whole)
     theirs = InputChoice().roles(records, file, Columns())
     outcomes = ours.prediction, theirs.prediction, ours.label, theirs.label

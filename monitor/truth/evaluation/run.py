@@ -12,8 +12,9 @@ from filters.records import Records
 from filters.settings import Columns
 from monitor.accuracy.learning import infer_task
 from monitor.accuracy.settings import Task
+from monitor.setup.reference import by_fields, read_reference
 from monitor.setup.roles import require_columns
-from monitor.sources.tables import ReadOptions, read_table
+from monitor.sources.tables import ReadOptions
 from monitor.truth import seal
 from monitor.truth.audit.leakage import HeldOut, find_leaks
 from monitor.truth.evaluation import scoring
@@ -52,6 +53,11 @@ class EvaluationRequest:
     def origin(self) -> str:
         return "standard input" if self.files == (Path("-"),) else " and ".join(map(str, self.files))
 
+    def whole(self, *others: str | None) -> list[str | None]:
+        """The columns that are not taken apart if they hold objects."""
+        models = self.model.column_names if self.model else []
+        return self.inputs.mentioned(self.columns, self.fold, self.against, *self.segments, *models, *others)
+
     def completed(self, records: Records) -> "EvaluationRequest":
         """With the settings' roles, task and segments wherever the user gave none."""
         if not self.model or not {*self.model.settings.assumptions.fields, self.model.columns.prediction} <= {
@@ -86,7 +92,6 @@ def _load(request: EvaluationRequest, reading: ReadOptions) -> Records:
         records = request.model.decoder.complete(records)
     if request.labels:
         records = with_labels(records, request.origin, request.labels, request.columns, reading)
-    require_columns(records, [request.fold, *request.segments], request.origin)
     return records
 
 
@@ -95,7 +100,9 @@ def evaluate_predictions(request: EvaluationRequest, reading: ReadOptions) -> li
     if (request.task or (request.model and request.model.settings.task)) == "extraction":
         answers = request.columns.label or "label", request.columns.prediction or "prediction"
         reading = reading.expecting(text=answers)  # a date that was read from a page must not be respelt
-    records = _load(request, reading)
+    table = _load(request, reading)
+    records = by_fields(table, request.whole())
+    require_columns(records, [request.fold, *request.segments], request.origin)
     request = request.completed(records)
     columns = request.inputs.roles(records, request.origin, request.columns)
     label = require_role(records, request.origin, columns, "label")
@@ -109,9 +116,7 @@ def evaluate_predictions(request: EvaluationRequest, reading: ReadOptions) -> li
         inputs = inputs.within({*assumptions.fields, *request.inputs.text, *request.inputs.named})
         inputs.sensitive.extend(assumptions.sensitive)
 
-    split = seal.find_split(
-        records, label, columns.id, [*request.files, *filter(None, [request.labels])], request.split
-    )
+    split = seal.find_split(table, label, columns.id, [*request.files, *filter(None, [request.labels])], request.split)
     rows, split, notes = _admit(len(records), split, request.split)
     blind = split if split and BLIND in split.counts else None
     if blind:
@@ -150,9 +155,10 @@ def evaluate_predictions(request: EvaluationRequest, reading: ReadOptions) -> li
 def evaluate_clusters(request: EvaluationRequest, column: str, reading: ReadOptions) -> list[Event]:
     from monitor.truth.evaluation.clustering import score_clustering
 
-    records = _load(request, request.inputs.reading(reading, request.columns, column))
+    table = _load(request, request.inputs.reading(reading, request.columns, column))
+    records = by_fields(table, request.whole(column))
     columns = request.inputs.roles(records, request.origin, request.columns)
-    require_columns(records, [column], request.origin)
+    require_columns(records, [column, request.fold, *request.segments], request.origin)
     label = None if columns.label == column else columns.label
     examples = Examples(records, request.inputs.resolve(records, columns, column, FILE_COLUMN))
     summary = EvaluationSummary(len(records), records.words(label or "").series().count())
@@ -193,7 +199,7 @@ def _in_training(
 ) -> Mask:
     if not file:
         return split.within(TRAIN) if split else np.zeros(len(examples), bool)
-    training = Records.from_frame(read_table(file, reading.expecting(examples.records.columns)))
+    training = read_reference(file, reading.expecting(examples.records.columns), examples.records.columns)
     inputs = examples.inputs.within(training.columns)
     if inputs.names:
         leaks = find_leaks(Examples(training, inputs), HeldOut("", examples.records), None, DEFAULT_SIMILARITY)
