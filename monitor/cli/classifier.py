@@ -46,6 +46,7 @@ def train(
     from monitor import baseline, settings_file
     from monitor.cli.output import progress_bar
     from monitor.config import NAME_PATTERN, Project
+    from monitor.formats.layout import Layout
     from monitor.setup.roles import require_columns
     from monitor.sources.files import expecting
     from monitor.sources.tables import read_table
@@ -60,7 +61,8 @@ def train(
     if name in (*get_args(Check), *assumptions.plugins):
         raise InputError(f"--name is {name!r}, which is already the name of a check. Give another.")
     with progress_bar("Training the classifier"):
-        records = Records.from_frame(read_table(examples, expecting(reading, settings)))
+        table = Records.from_frame(read_table(examples, expecting(reading, settings)))
+        records = Layout([*assumptions.fields, label], settings.messages.paths).complete(table)
         require_columns(records, [label, *(field or ())], examples)
         usable = [
             each for each in assumptions.of_type("number", "integer", "category", "text", "image") if each != label

@@ -62,6 +62,7 @@ def export(
     from monitor.cli.output import say
     from monitor.sources.tables import write_table
     from monitor.truth.labelling import versions as ground_truth
+    from monitor.truth.labelling.nesting import write_nested
 
     with open_bench(config, model, state) as bench:
         number, found = ground_truth.closed_version(bench, version, who(by))
@@ -69,7 +70,7 @@ def export(
         table = ground_truth.as_table(bench, [example for example in found if set_aside or example.label is not None])
         merged = ground_truth.merge(bench, table, merge, reading) if merge else ground_truth.Merged(table, 0, 0, 0)
         hidden = bench.model.settings.assumptions.sensitive
-    write_table(merged.frame, out)
+    (write_nested if merge else write_table)(merged.frame, out)
     after = f", after the {merged.own:,} of {merge}" if merge else ""
     say(f"Wrote {merged.frame.height - merged.own:,} examples of version {number} to {out}{after}.")
     if merged.repeated:
@@ -87,10 +88,12 @@ def known(
     """Add labelled records that the labelling page mixes in, to measure each labeller."""
     from filters.records import Records
     from monitor.cli.output import say
+    from monitor.formats.layout import Layout
     from monitor.sources.tables import read_table
     from monitor.truth.labelling.known import add_known
 
     with open_bench(config, model, state) as bench:
         column, as_written = bench.model.columns.label or "label", bench.model.settings.assumptions.of_type("text")
         table = read_table(file, reading.expecting([*bench.inputs, column], text=as_written))
-        say(f"Records with a known answer: {add_known(bench, Records.from_frame(table), column):,}.")
+        layout = Layout([*bench.inputs, column], bench.model.settings.messages.paths)
+        say(f"Records with a known answer: {add_known(bench, layout.complete(Records.from_frame(table)), column):,}.")

@@ -11,6 +11,7 @@ import polars as pl
 from filters.errors import InputError
 from filters.records import Records
 from monitor.durations import iso
+from monitor.formats.layout import Layout
 from monitor.setup.roles import Provenance
 from monitor.sources.tables import ReadOptions, read_table
 from monitor.store import examples
@@ -18,6 +19,7 @@ from monitor.store.examples import Example
 from monitor.truth.labelling.bench import Bench
 from monitor.truth.labelling.columns import columns_of, typed
 from monitor.truth.labelling.grouping import input_keys
+from monitor.truth.labelling.nesting import nested_like
 from monitor.truth.labelling.review import review_all
 
 
@@ -69,13 +71,16 @@ def merge(bench: Bench, table: pl.DataFrame, path: Path, reading: ReadOptions) -
     numeric = [*assumptions.numeric, *[label] * (bench.model.settings.task == "regression")]
     theirs = _read_as_written(path, reading.expecting(table.columns), numeric)
     needed = [*assumptions.of_type("number", "integer", "category", "text", "image"), label]
-    if missing := [name for name in needed if name not in theirs.columns]:
+    layout, flat = Layout(table.columns, bench.model.settings.messages.paths), Records.from_frame(theirs)
+    found = layout.complete(flat)
+    inside = {name: layout.paths[name] for name in found.columns if name not in flat.columns and found.has_any(name)}
+    if missing := [name for name in needed if name not in (*theirs.columns, *inside)]:
         raise InputError(f"{path} lacks {', '.join(missing)}. It has: {', '.join(theirs.columns[:20])}.")
     if Provenance.VERSION in theirs.columns:
         provenance = [name for name in table.columns if name not in (*bench.inputs, label)]
         theirs = theirs.filter(pl.col(Provenance.VERSION).is_null()).drop(provenance, strict=False)
 
-    their_records, our_records = Records.from_frame(theirs), Records.from_frame(table)
+    their_records, our_records = layout.complete(Records.from_frame(theirs)), Records.from_frame(table)
     their_labels = dict(zip(input_keys(bench, their_records).tolist(), their_records.texts(label), strict=True))
     pairs = zip(map(their_labels.get, input_keys(bench, our_records).tolist()), our_records.texts(label), strict=True)
     with bench.reading() as scope:
@@ -83,7 +88,7 @@ def merge(bench: Bench, table: pl.DataFrame, path: Path, reading: ReadOptions) -
     agreed = [answers.agree(their, our or "") if their else None for their, our in pairs]
     fresh = table.filter(np.array([verdict is None for verdict in agreed], bool))
     fresh = pl.DataFrame([_like(column, theirs.schema.get(column.name)) for column in fresh])
-    whole = pl.concat([theirs, fresh], how="diagonal_relaxed")
+    whole = pl.concat([theirs, nested_like(theirs, fresh, inside)], how="diagonal_relaxed")
     return Merged(whole, theirs.height, agreed.count(True), agreed.count(False))
 
 
