@@ -141,7 +141,7 @@ class _Draft:
             from filters.image.learning import learn_image
 
             stated = self.assumptions.fields[name].image or image
-            limits, media.images[name], verdicts, notes = learn_image(name, reference, stated, folder)
+            limits, media.images[name], verdicts, notes = learn_image(name, reference, stated, folder, truth)
             self._take_up(name, {"image": limits}, verdicts, notes)
         return media
 

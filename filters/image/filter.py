@@ -85,6 +85,6 @@ class ImageFilter:
         messages, scale = broken_rules(self.settings, image), self.model.scale
         if scale and novelty > scale.limit:
             messages["unlike"] = (
-                f"is unlike the reference's images: its novelty is {novelty:.1f}, above the limit of {scale.limit:.1f}"
+                f"is unlike the known images: its novelty is {novelty:.1f}, above the limit of {scale.limit:.1f}"
             )
         return messages

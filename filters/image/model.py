@@ -19,8 +19,8 @@ class Scale(msgspec.Struct):
 
 class ImageModel(msgspec.Struct):
     centre: np.ndarray
-    units: np.ndarray  # by feature, chosen so that reference images lie about 1 from the centre
-    examples: np.ndarray  # points of distinct reference images
+    units: np.ndarray  # by feature, chosen so that the examples lie about 1 from the centre
+    examples: np.ndarray  # points of distinct images of the reference and the ground truth
     scale: Scale | None = None  # None where the reference had too few images to set a limit by
 
     def point(self, features: Floats) -> Floats:

@@ -19,8 +19,9 @@ from filters.image.learning import learn_image
 from filters.image.model import ImageModel
 from filters.image.settings import ImageSettings
 from filters.image.source import ImageFault, image_content
+from filters.learning import learn_gate
 from filters.records import Records
-from filters.settings import parse
+from filters.settings import Columns, parse
 from tests.support.pages import SIZE, encoded, file_of, invoice
 
 
@@ -221,3 +222,28 @@ def test_images_by_path_through_the_commands(empty_folder):
     clean, blurred = empty_folder.run("check", empty_folder.save(records[40:]), "--json", code=1).of_type("verdict")
     assert clean["fit"]
     assert "blurred" in [reason["assumption"] for reason in blurred["reasons"]]
+
+
+def test_a_kind_in_the_ground_truth_is_no_longer_unlike(monkeypatch):
+    def inverted(seeds):
+        return [encoded(ImageOps.invert(invoice(seed))) for seed in seeds]
+
+    def unlike(learned, values):
+        verdicts = ImageFilter("scan", ImageSettings(), learned.model.media.images["scan"], Path()).judge(
+            scans(*values)
+        )
+        return sum(len(finding.rows) for finding in verdicts.findings if finding.assumption == "unlike")
+
+    monkeypatch.setattr("filters.image.learning.MOST_EXAMPLES", 40)
+    monkeypatch.setattr("filters.image.learning.LATEST_EXAMPLES", 21)
+    usual = [encoded(invoice(seed)) for seed in range(70)]
+    truth = scans(*usual, *inverted(range(100, 120)), "broken!")
+    before, after = (
+        learn_gate(scans(*usual[:30]), ["scan"], Columns(), image=["scan"], ground_truth=given, folder=Path())
+        for given in (None, truth)
+    )
+    assert (unlike(before, inverted(range(200, 205))), unlike(after, inverted(range(200, 205)))) == (5, 0)
+    assert unlike(after, [encoded(invoice(300).rotate(90).convert("L").point(lambda level: level // 2))]) == 1
+    assert "30 from the reference and 39 more from the ground truth" in " ".join(after.notes)
+    assert "1 of the ground truth's images cannot be read" in " ".join(after.notes)
+    assert abs(after.verdicts.novelty.mean()) < 0.01  # the reference's copies in it do not flatter the reference
