@@ -79,6 +79,7 @@ class Judging:
                     self._tidied[name] = started
                 judge.publish()
                 self._published[name], is_due = started, False
+                self._service.store.analyse()
 
     def _step(self, name: str, watched: Watched) -> list[Event] | None:
         """Steps are sized by their time. PostgreSQL would end one that is too long, and then every try at it."""

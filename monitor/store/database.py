@@ -12,7 +12,7 @@ import sqlalchemy as sql
 from sqlalchemy.exc import ArgumentError, InterfaceError, InternalError, OperationalError
 
 from filters.errors import InputError
-from monitor.store.schema import FORMAT
+from monitor.store.schema import FORMAT, metadata
 from monitor.store.scope import Scope
 
 SQLITE_FILE = "driftgate.sqlite"
@@ -21,6 +21,10 @@ WAIT_FOR_WRITER_SECONDS = 120
 ABANDONED_TRANSACTION_SECONDS = 60  # a frozen replica must not keep its locks for ever
 NOTICING_A_DEAD_SERVER = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
 MIGRATION_LOCK = 0x64726966_74676174  # "driftgat"
+OUTGROWN_TABLES = """
+    SELECT relname FROM pg_class WHERE relname = ANY(:tables) AND pg_table_is_visible(oid)
+    AND pg_relation_size(oid) / current_setting('block_size')::int > 2 * relpages
+"""
 
 # What passes with time: a database that is down, locked or out of disk.
 UNAVAILABLE = (OperationalError, InterfaceError, InternalError, sql.exc.TimeoutError)
@@ -36,7 +40,7 @@ class Store:
         if self.folder and self.folder.is_file():
             raise InputError(f"The state must be a folder or a PostgreSQL URL, but {location} is a file.")
         self._engine = _postgres(location) if self.folder is None else _sqlite(self.folder / SQLITE_FILE, durable)
-        self.name = str(self.folder or self._engine.url.set(query={}).render_as_string(hide_password=True))
+        self.name = str(self.folder or sql.make_url(location).set(query={}).render_as_string(hide_password=True))
         # SQLite has one writer, and makes the others poll. Threads queue here instead.
         self._turn: AbstractContextManager[Any] = threading.Lock() if self.folder else nullcontext()
 
@@ -47,6 +51,8 @@ class Store:
             if found and may != "migrate":
                 raise InputError(f"{self.name} has the older format {found}. Run `driftgate store migrate`.")
             self.migrate(FORMAT)
+        if may == "migrate":
+            self.analyse()
         return self
 
     def format(self) -> str | None:
@@ -115,6 +121,16 @@ class Store:
         """All of it is stored, or none."""
         with self.transaction() as connection:
             yield Scope(connection, model, self.clock())
+
+    def analyse(self) -> None:
+        """Give PostgreSQL statistics of each table that has doubled, which autovacuum may take minutes to reach.
+
+        Without any, it expects a model to own one row in 200, and picks plans that compare every row with every other.
+        """
+        if self.folder is None:
+            with self._engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+                for table in connection.scalars(sql.text(OUTGROWN_TABLES), {"tables": list(metadata.tables)}).all():
+                    connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {table}")
 
     def size(self) -> int:
         """Bytes on disk."""
