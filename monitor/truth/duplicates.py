@@ -6,6 +6,7 @@ next to one another in a bucket: MinHash for texts (Broder 1997), and randomly s
 
 from collections.abc import Callable, Iterable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,13 +18,15 @@ from scipy.sparse.csgraph import connected_components
 
 from filters.arrays import Floats, Integers, Mask
 from monitor.accuracy.scoring import usable_numbers
-from monitor.truth.examples import Examples
+from monitor.truth.examples import Examples, fingerprints
 
 Hashes = NDArray[np.uint64]
+Digests = NDArray[np.uint32]  # the upper halves of hashes
+Traits = NDArray[Any]  # [rows, ...]: what tells whether two rows are near
 Pairs = Integers  # [pairs, 2], the earlier row first
 
 NEIGHBOURS = 6  # how many of the next rows of its bucket a row is compared with
-PAIRS_AT_ONCE = 1 << 13
+ROWS_AT_ONCE = 1 << 12  # so that the work stays in the processor's cache
 
 BANDS, HASHES_PER_BAND = 32, 4
 SHINGLE = 3
@@ -39,6 +42,8 @@ ROUNDING = 0.51  # of a tolerance
 CONTINUOUS_VALUES = 50
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+_MULTIPLIERS = np.random.default_rng(0).integers(2**32, size=BANDS * HASHES_PER_BAND, dtype=np.uint32) | 1
 
 
 def find_links(examples: Examples, similarity: float) -> Pairs:
@@ -58,32 +63,65 @@ def connect(size: int, links: Pairs) -> Integers:
 
 
 def first_rows(keys: Integers) -> Integers:
-    _, first, kinds = np.unique(keys, return_index=True, return_inverse=True)
-    return first[kinds]
+    """For each row, the first that has its key."""
+    firsts, rows = np.arange(len(keys)), _sharing(_digest(keys.astype(np.uint64) * _MIXER))
+    _, first, kinds = np.unique(keys[rows], return_index=True, return_inverse=True)
+    firsts[rows] = rows[first[kinds]]
+    return firsts
 
 
 def link_equal(words: pl.Series) -> Pairs:
     present = np.flatnonzero(words.is_not_null().to_numpy())
-    return present[_copies(words.drop_nulls().rank("dense").to_numpy())]
+    return present[_copies(words.drop_nulls().hash().to_numpy())]
 
 
 def _copies(keys: Integers) -> Pairs:
-    pairs = np.column_stack([first_rows(keys), np.arange(len(keys))])
-    copies: Pairs = pairs[pairs[:, 0] != pairs[:, 1]]
-    return copies
+    firsts = first_rows(keys)
+    copies = np.flatnonzero(firsts != np.arange(len(keys)))
+    return np.column_stack([firsts[copies], copies])
 
 
-def _neighbours(buckets: Iterable[tuple[Hashes, Floats | Hashes]], are_near: Callable[[Pairs], Mask]) -> Pairs:
+def _digest(hashes: Hashes) -> Digests:
+    return (hashes >> _HALF).astype(np.uint32)
+
+
+def _sharing(keys: Digests) -> Integers:
+    """The rows whose key another row has too, in order of key and then of row.
+
+    Plain numbers sort in a stream, whereas a hash table or an indirect sort slows down once it outgrows the cache.
+    """
+    entries = keys.astype(np.uint64)
+    entries <<= _HALF
+    entries |= np.arange(len(keys), dtype=np.uint32)
+    entries.sort()
+    ordered, is_shared = _digest(entries), np.zeros(len(keys), bool)
+    is_shared[1:] = ordered[1:] == ordered[:-1]
+    is_shared[:-1] |= is_shared[1:]
+    return entries[is_shared].astype(np.uint32).astype(int)
+
+
+def _neighbours(
+    buckets: Iterable[tuple[Digests, Floats | Digests]], traits: Traits, are_near: Callable[[Traits, Traits], Mask]
+) -> Pairs:
     """Near rows among those that are close together when a bucket is sorted by its second key, each pair once."""
     found = [np.zeros((0, 2), int)]
     for keys, within in buckets:
-        table = pl.DataFrame({"key": keys, "within": within}).with_row_index("row")
-        shared = table.filter(pl.col("key").is_duplicated()).sort("key", "within", "row")
-        rows, sorted_keys = shared["row"].to_numpy().astype(int), shared["key"].to_numpy()
-        for step in range(1, NEIGHBOURS + 1):
-            pairs = np.column_stack([rows[:-step], rows[step:]])[sorted_keys[:-step] == sorted_keys[step:]]
-            found += [np.sort(some[are_near(some)]) for some in np.array_split(pairs, len(pairs) // PAIRS_AT_ONCE + 1)]
+        shared = _sharing(keys)
+        shared_keys = keys[shared]
+        for start, end in _pieces(shared_keys):
+            order = np.lexsort([within[shared[start:end]], shared_keys[start:end]])
+            rows, its_keys = shared[start:end][order], shared_keys[start:end]
+            its_traits = traits.take(rows, axis=0)
+            for step in range(1, NEIGHBOURS + 1):
+                places = np.flatnonzero(its_keys[:-step] == its_keys[step:])
+                places = places[are_near(its_traits.take(places, axis=0), its_traits.take(places + step, axis=0))]
+                found.append(np.sort(np.column_stack([rows[places], rows[places + step]])))
     return pl.DataFrame(np.concatenate(found), orient="row").unique(maintain_order=True).to_numpy()
+
+
+def _pieces(ordered: Digests) -> Iterable[tuple[int, int]]:
+    """Spans of about ROWS_AT_ONCE that cut no bucket."""
+    return pairwise(dict.fromkeys([*ordered.searchsorted(ordered[::ROWS_AT_ONCE]).tolist(), len(ordered)]))
 
 
 def _mix(columns: Integers, start: Hashes) -> Hashes:
@@ -93,63 +131,67 @@ def _mix(columns: Integers, start: Hashes) -> Hashes:
 
 
 def _similar_texts(texts: pl.Series, similarity: float) -> Pairs:
-    links = [link_equal(texts.replace("", None))]
-    rows = np.flatnonzero((texts.is_first_distinct() & (texts != "")).to_numpy())
+    links, is_compared = [link_equal(texts.replace("", None))], (texts != "").to_numpy(writable=True)
+    is_compared[links[0][:, 1]] = False
+    rows = np.flatnonzero(is_compared)
     if similarity == 1 or not len(rows):
         return links[0]
-    links.append(rows[_same_words(texts.gather(rows))])
-    ends = COMPARED_CHARACTERS
-    compared = [text if len(text) <= 2 * ends else text[:ends] + text[-ends:] for text in texts.gather(rows)]
-    signatures = _min_hashes(compared)
-    bands = [_mix(band, np.zeros(len(rows), np.uint64)) for band in np.split(signatures, BANDS)]
-    sketches, choices = np.ascontiguousarray(signatures.T, np.uint8), np.array(compared, object)
+    texts = texts.gather(rows)
+    bags, bands = np.empty((3, len(rows)), np.uint64), np.empty((BANDS, len(rows)), np.uint32)
+    sketches = np.empty((len(rows), BANDS * HASHES_PER_BAND), np.uint8)
+    batches = np.cumsum(texts.str.len_bytes().to_numpy(), dtype=int) // CHARACTERS_AT_ONCE
+    for first, last in pairwise([*np.flatnonzero(np.diff(batches, prepend=-1)).tolist(), len(rows)]):
+        bags[:, first:last], signatures = _bags(texts[first:last]), _min_hashes(_ends(texts[first:last]))
+        by_band = signatures.reshape(BANDS, HASHES_PER_BAND, -1).swapaxes(0, 1)
+        bands[:, first:last] = _digest(_mix(by_band, np.zeros(by_band.shape[1:], np.uint64)))
+        sketches[first:last] = signatures.T
 
-    def share_shingles(pairs: Pairs) -> Mask:
-        shared: Integers = (sketches[pairs[:, 0]] == sketches[pairs[:, 1]]).sum(axis=1, dtype=np.uint8)
-        return shared >= LEAST_SHARED_SHINGLES * len(signatures)
+    def share_shingles(ones: Traits, others: Traits) -> Mask:
+        shared: Integers = np.bitwise_count((ones == others).view(np.uint64)).sum(axis=1, dtype=np.uint8)
+        return shared >= LEAST_SHARED_SHINGLES * sketches.shape[1]
 
-    likely = _neighbours(pairwise([*bands, bands[0]]), share_shingles)
+    likely = _neighbours(pairwise([*bands, bands[0]]), sketches, share_shingles)
+    choices, paired = np.empty(len(rows), object), np.flatnonzero(np.bincount(likely.ravel()))
+    choices[paired] = _ends(texts.gather(paired))
     scores = cpdist(*choices[likely.T].tolist(), scorer=Indel.normalized_similarity, score_cutoff=similarity)
-    return np.concatenate([*links, rows[likely[scores > 0]]])
+    return np.concatenate([*links, rows[_same_words(bags)], rows[likely[scores > 0]]])
 
 
-def _same_words(texts: pl.Series) -> Pairs:
+def _ends(texts: pl.Series) -> list[str]:
+    ends = COMPARED_CHARACTERS
+    return [text if len(text) <= 2 * ends else text[:ends] + text[-ends:] for text in texts.to_list()]
+
+
+def _bags(texts: pl.Series) -> Hashes:
+    """[3, texts]: a hash of the words in any order: all of them, all but the first, and all but the last."""
+    words = texts.str.split(" ")
+    hashes, counts = words.explode().hash().to_numpy(), words.list.len().to_numpy().astype(int)
+    ends = counts.cumsum()
+    whole, may_lose = np.add.reduceat(hashes, ends - counts), counts > FEWEST_WORDS_KEPT
+    return np.array([whole, whole - hashes[ends - counts] * may_lose, whole - hashes[ends - 1] * may_lose])
+
+
+def _same_words(bags: Hashes) -> Pairs:
     """The same words in any order, or with one more at either end, such as "please"."""
-    table = texts.str.split(" ").to_frame("words").with_row_index("row")
-    words, count = pl.col("words"), pl.col("words").list.len()
-    bags = [
-        table.select("row", bag=kept.list.sort().list.join(" ")).filter(table.select(enough).to_series())
-        for kept, enough in (
-            (words, count > 0),
-            (words.list.slice(1), count > FEWEST_WORDS_KEPT),
-            (words.list.head(count - 1), count > FEWEST_WORDS_KEPT),
-        )
-    ]
-    pairs = pl.concat(bags).join(bags[0].unique("bag", keep="first"), on="bag", maintain_order="left")
-    return np.sort(pairs.filter(pl.col("row") != pl.col("row_right")).drop("bag").to_numpy().astype(int))
+    pairs, count = _copies(bags.ravel()), bags.shape[1]
+    pairs = pairs[pairs[:, 0] < count] % count
+    return np.sort(pairs[pairs[:, 0] != pairs[:, 1]])
 
 
-def _min_hashes(texts: list[str]) -> NDArray[np.uint32]:
+def _min_hashes(texts: list[str]) -> Digests:
     """[hashes, texts]: the lowest hash among each text's runs of a few characters."""
-    multipliers = np.random.default_rng(0).integers(2**32, size=BANDS * HASHES_PER_BAND, dtype=np.uint32) | 1
-    signatures = np.empty((len(multipliers), len(texts)), np.uint32)
-    starts = np.cumsum([0, *(len(text) + 2 for text in texts)])
-    cuts = np.unique(starts[:-1] // CHARACTERS_AT_ONCE, return_index=True)[1]
-    for first, last in pairwise([*cuts, len(texts)]):
-        characters = np.frombuffer(f" {'  '.join(texts[first:last])} ".encode("utf-32-le"), np.uint32)
-        runs = np.lib.stride_tricks.sliding_window_view(characters, SHINGLE)
-        shingles = (_mix(runs.T, np.zeros(len(runs), np.uint64)) >> np.uint64(32)).astype(np.uint32)
-        places = starts[first:last] - starts[first]
-        for back in range(1, SHINGLE):  # runs that reach into the next text
-            shingles[places[1:] - back] = shingles[places[:-1]]
-        for signature, multiplier in zip(signatures, multipliers, strict=True):
-            signature[first:last] = np.minimum.reduceat(shingles * multiplier, places)
-    return signatures
+    characters = np.frombuffer(f" {'  '.join(texts)} ".encode("utf-32-le"), np.uint32)
+    runs = np.lib.stride_tricks.sliding_window_view(characters, SHINGLE)
+    shingles = _digest(_mix(runs.T, np.zeros(len(runs), np.uint64)))
+    starts = np.cumsum([0, *(len(text) + 2 for text in texts[:-1])])
+    for back in range(1, SHINGLE):  # runs that reach into the next text
+        shingles[starts[1:] - back] = shingles[starts[:-1]]
+    return np.array([np.minimum.reduceat(shingles * multiplier, starts) for multiplier in _MULTIPLIERS])
 
 
 def _similar_numbers(examples: Examples) -> Pairs:
     """Rows that agree on everything else, and whose numbers differ by no more than rounding would make them."""
-    inputs, rows = examples.inputs, np.unique(first_rows(examples.keys))
+    inputs, rows = examples.inputs, np.flatnonzero(first_rows(examples.keys) == np.arange(len(examples)))
     columns = {name: usable_numbers(examples.plain.numbers(name).values[rows]) for name in inputs.numeric}
     variety = {name: len(np.unique(values[np.isfinite(values)])) for name, values in columns.items()}
     few = min(CONTINUOUS_VALUES, len(rows) // 2 + 1)
@@ -160,13 +202,15 @@ def _similar_numbers(examples: Examples) -> Pairs:
     tolerance = min(TOLERANCE, (CHANCE_NEIGHBOURS / len(rows)) ** (1 / len(continuous)))
     points = np.column_stack([_in_tolerances(columns[name], tolerance) for name in continuous])
     discrete = [name for name in inputs.numeric if name not in continuous]
-    rest = examples.plain.fingerprints(discrete, [*inputs.text, *inputs.categorical])[rows]
-    gridded = points[:, :GRID_COLUMNS] / CELL_TOLERANCES
-    shifts = np.random.default_rng(0).random((GRIDS, gridded.shape[1]))
-    grids = ((_mix(np.floor(gridded + shift).astype(int).T, rest), points[:, 0]) for shift in shifts)
-    return rows[
-        _neighbours(grids, lambda pairs: np.abs(points[pairs[:, 0]] - points[pairs[:, 1]]).max(axis=1) <= ROUNDING)
-    ]
+    rest = fingerprints(examples.plain, discrete, [*inputs.text, *inputs.categorical])[rows]
+    shifts = np.random.default_rng(0).random((GRIDS, min(len(continuous), GRID_COLUMNS)))
+    cells = np.empty((GRIDS, len(rows)), np.uint32)
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        some = slice(start, start + ROWS_AT_ONCE)
+        gridded = points[some, :GRID_COLUMNS].T / CELL_TOLERANCES
+        cells[:, some] = [_digest(_mix(np.floor(gridded + shift[:, None]).astype(int), rest[some])) for shift in shifts]
+    grids = ((keys, points[:, 0]) for keys in cells)
+    return rows[_neighbours(grids, points, lambda ones, others: np.abs(ones - others).max(axis=1) <= ROUNDING)]
 
 
 def _in_tolerances(values: Floats, tolerance: float) -> Floats:

@@ -1,6 +1,6 @@
 """A labelled file as the ground-truth tools see it: which columns are the input, and when two inputs are the same."""
 
-from collections.abc import Container
+from collections.abc import Collection, Container
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -24,6 +24,7 @@ LABELLER_NAMES = ("labeller", "labeler", "annotator")
 NEVER_INPUTS = (*LABELLER_NAMES, *Provenance, "fold", "split")
 INSPECTED_ROWS = 20_000
 SHOWN_CHARACTERS = 120
+HASHED_AT_ONCE = 1 << 15
 _IMAGE = r"(?i)^data:image/|\.(png|jpe?g|gif|bmp|tiff?|webp)$"
 
 
@@ -98,22 +99,22 @@ class Examples:
     def plain(self) -> Records:
         """The inputs without the differences that do not make another example: letter case, spacing, punctuation."""
         columns = {name: pl.Series(self.records.numbers(name).values) for name in self.inputs.numeric}
-        columns |= {name: folded(self.records.words(name).series()) for name in self.inputs.categorical}
+        columns |= {name: folded(spelt(self.records, name)) for name in self.inputs.categorical}
         for name in self.inputs.text:
-            words = folded(self.records.words(name).series()).fill_null("")
+            words = folded(spelt(self.records, name)).fill_null("")
             columns[name] = words.str.replace_all("['\u2019]", "").str.replace_all(r"[\p{P}\s]+", " ").str.strip_chars()
         return Records(columns, len(self))
 
     @cached_property
     def texts(self) -> pl.Series:
         """Each row's plain text columns as one."""
-        parts = [pl.lit(self.plain.words(name).series()) for name in self.inputs.text]
+        parts = [pl.lit(spelt(self.plain, name)) for name in self.inputs.text]
         return pl.select(pl.concat_str(parts, separator=" ").str.strip_chars()).to_series()
 
     @cached_property
     def keys(self) -> NDArray[np.uint64]:
         """Equal for duplicates, in any file."""
-        return self.plain.fingerprints(self.inputs.numeric, [*self.inputs.text, *self.inputs.categorical])
+        return fingerprints(self.plain, self.inputs.numeric, [*self.inputs.text, *self.inputs.categorical])
 
     def shown(self, row: int) -> str:
         """A row's input, short enough for a table and without card numbers."""
@@ -144,6 +145,24 @@ def require_role(records: Records, origin: object, columns: Columns, role: str) 
     if not name:
         raise InputError(f"Name the column of {role}s with --{role}. {origin} has: {listed(list(records.columns))}.")
     return name
+
+
+def spelt(records: Records, name: str) -> pl.Series:
+    """A column's words, without a search for the distinct ones where it holds text or whole numbers."""
+    column = records.column(name)
+    if isinstance(column, pl.Series) and (column.dtype == pl.String or column.dtype.is_integer()):
+        return column.cast(pl.String)
+    return records.words(name).series()
+
+
+def fingerprints(plain: Records, numeric: Collection[str], other: Collection[str]) -> NDArray[np.uint64]:
+    """In slices, since a table of all the distinct words would outgrow the processor's cache."""
+    columns, hashes = {name: plain.column(name) for name in (*numeric, *other)}, np.empty(len(plain), np.uint64)
+    for start in range(0, len(plain), HASHED_AT_ONCE):
+        some = slice(start, start + HASHED_AT_ONCE)
+        part = Records({name: column[some] for name, column in columns.items()}, len(hashes[some]))
+        hashes[some] = part.fingerprints(numeric, other)
+    return hashes
 
 
 def folded(words: pl.Series) -> pl.Series:

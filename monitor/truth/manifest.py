@@ -15,7 +15,7 @@ from filters.errors import InputError
 from filters.records import Records, hash_word
 from monitor.setup.reference import by_fields
 from monitor.truth.assignment import NEW
-from monitor.truth.examples import Examples, Inputs, folded
+from monitor.truth.examples import Examples, Inputs, fingerprints, folded, spelt
 
 MANIFEST = "split.json"
 FEWEST_TELLING_LABELS = 30  # a shorter run of labels could match by chance
@@ -82,17 +82,18 @@ class Membership:
 
 def id_keys(records: Records, id_column: str, label: str) -> NDArray[np.uint64]:
     """With the label, since row numbers serve as ids in many unrelated files."""
-    both = {"id": records.words(id_column).series(), "label": folded(records.words(label).series())}
-    return Records(both, len(records)).fingerprints([], both)
+    both = {"id": spelt(records, id_column), "label": folded(spelt(records, label))}
+    return fingerprints(Records(both, len(records)), [], both)
 
 
 def labels_key(records: Records, label: str) -> int:
-    words = folded(records.words(label).series())
+    words = folded(spelt(records, label))
     return xxh3_64_intdigest(Records({label: words}, len(records)).words(label).each(hash_word, "<u8").tobytes())
 
 
 def packed(keys: NDArray[np.uint64], kept: bytes = b"") -> bytes:
-    return np.union1d(keys, np.frombuffer(kept, "<u8")).astype("<u8").tobytes()
+    ordered = pl.Series(np.sort(np.concatenate([keys, np.frombuffer(kept, "<u8")]))).set_sorted()
+    return ordered.unique(maintain_order=True).to_numpy().astype("<u8").tobytes()
 
 
 def _look_up(keys: NDArray[np.uint64], members: list[bytes]) -> Integers:

@@ -53,3 +53,23 @@ def test_rounded_rows_are_near_duplicates_unless_a_category_differs():
 def test_dense_rows_do_not_chain_together():
     frame = pl.DataFrame({"size": np.random.default_rng(0).normal(size=20_000)})
     assert len(set(groups_of(frame, numeric=["size"]))) > 19_900
+
+
+def test_the_links_do_not_depend_on_how_much_is_done_at_once(monkeypatch):
+    texts, numbers = questions(400)["text"], np.random.default_rng(0).normal(size=(400, 3))
+    frame = pl.DataFrame(np.concatenate([numbers, numbers.round(3), numbers])).with_columns(
+        text=pl.concat([texts, texts.str.slice(1), texts + " please"])
+    )
+
+    def groups():
+        return groups_of(frame, text=["text"]), groups_of(frame, numeric=frame.columns[:3])
+
+    at_once = groups()
+    for size in ("duplicates.ROWS_AT_ONCE", "duplicates.CHARACTERS_AT_ONCE", "examples.HASHED_AT_ONCE"):
+        monkeypatch.setattr(f"monitor.truth.{size}", 7)
+    assert groups() == at_once == ([*range(400)] * 3, [*range(400)] * 3)
+
+
+def test_keys_that_share_a_digest_are_still_told_apart(monkeypatch):
+    monkeypatch.setattr(duplicates, "_MIXER", np.uint64(1))
+    assert duplicates.first_rows(np.array([5, 7, 5, 2**40, 7])).tolist() == [0, 1, 0, 3, 1]
