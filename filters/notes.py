@@ -8,6 +8,7 @@ from filters.records import Records
 from filters.rules.inference import holds_quantities
 from filters.rules.learning import ROUNDING_ROOM, SMALL_SAMPLE
 from filters.table.learning import FEWEST_ROWS, LearnedTable
+from filters.wording import counted
 
 NAMES_LISTED = 8
 FIELDS_PRAISED = 3
@@ -64,5 +65,5 @@ def table_note(table: LearnedTable, rows: int, share: float) -> str:
         return f"Refusing odd combinations takes {math.ceil(1 / share):,} records. Here they only raise the novelty."
     best = sorted(table.caught.items(), key=lambda pair: -pair[1])[:FIELDS_PRAISED]
     shares = ", ".join(f"{share:.0%} for {name}" for name, share in best)
-    checked = f"{sum(len(group.judged) for group in table.model.groups)} fields are checked against the others"
-    return f"{checked}. Of values swapped in from another record, that catches {shares}."
+    checked = counted(sum(len(group.judged) for group in table.model.groups), "field is", "fields are")
+    return f"{checked} checked against the others. Of values swapped in from another record, that catches {shares}."

@@ -23,6 +23,7 @@ from filters.records import Records
 from filters.settings import Columns
 from filters.table.levels import learn_levels
 from filters.table.network import Network
+from filters.wording import counted
 
 FOLDS = 5
 MOST_OF_EACH = 5_000  # examples of a kind
@@ -68,7 +69,7 @@ def train_classifier(
     counts = int((~unfit).sum()), int(unfit.sum())
     if min(counts) < FOLDS:
         raise InputError(
-            f"There are {counts[0]} distinct fit examples and {counts[1]} unfit ones. "
+            f"There are {counted(counts[0], 'distinct fit example')} and {counted(counts[1], 'unfit one')}. "
             f"Give at least {FOLDS} of each, and better 50."
         )
     centre, scale = points.mean(axis=0), np.maximum(points.std(axis=0), points.std())

@@ -16,6 +16,7 @@ from filters.privacy import quote
 from filters.records import Records
 from filters.values import as_instant, as_word
 from filters.verdicts import Finding
+from filters.wording import counted
 
 LONGEST_VALUE = 100_000  # characters, where a field states no max_length. Text and image filters have their own limits.
 VALUES_LISTED = 8
@@ -139,13 +140,14 @@ class FieldCheck:
                 yield "required", ""
             return
         if len(word) > self._longest:
-            yield "length", f"is longer than {self._longest:,} characters"
+            yield "length", f"is longer than {counted(self._longest, 'character')}"
         if len(word) < (rules.min_length or 0):
-            yield "length", f"is shorter than {rules.min_length} characters"
+            yield "length", f"is shorter than {counted(rules.min_length or 0, 'character')}"
         if rules.type == "date" and not is_date(word):
             yield "type", "is not a date"
         if self._allowed is not None and word not in self._allowed:
             listed = rules.values if rules.values and len(rules.values) <= VALUES_LISTED and not rules.sensitive else []
-            yield "values", f"is not one of {', '.join(listed) or f'the {len(self._allowed)} allowed values'}"
+            allowed = ", ".join(listed) or f"the {counted(len(self._allowed), 'allowed value')}"
+            yield "values", f"is not one of {allowed}"
         if self._matches is not None and (len(word) > LONGEST_VALUE or not self._matches(word)):
             yield "pattern", f"does not match {rules.pattern}"

@@ -12,6 +12,7 @@ import numpy as np
 
 from filters.privacy import quote
 from filters.text.words import Vocabulary, split_words
+from filters.wording import counted
 
 RARE = 0.001  # what a smaller share of the texts show is not usual
 LENGTH_ROOM = 2  # the usual lengths are widened by this factor on both sides
@@ -95,10 +96,12 @@ class Signs(msgspec.Struct):
         if foreign := sorted(text.scripts.difference(self.scripts)):
             messages["script"] = f"has {' and '.join(foreign)} letters, which the training texts lack"
         if not self.shortest <= text.length <= self.longest:
-            messages["text_length"] = f"has {text.length:,} characters; expected {self.shortest:,} to {self.longest:,}"
+            messages["text_length"] = (
+                f"has {counted(text.length, 'character')}; expected {self.shortest:,} to {self.longest:,}"
+            )
         if len(text.unknown) >= FEWEST_UNKNOWN_WORDS and text.unknown_share > self.unknown_share:
             quoted = ", ".join(quote(word, sensitive=False) for word in text.unknown[:QUOTED_WORDS])
             messages["unknown_words"] = (
-                f"has {len(text.unknown)} of its {text.words} words in no training text, such as {quoted}"
+                f"has {len(text.unknown)} of its {counted(text.words, 'word')} in no training text, such as {quoted}"
             )
         return messages

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from filters.arrays import Floats
+from filters.wording import counted
 from monitor.accuracy import journal
 from monitor.accuracy.baseline import FIT, STRATA, AccuracyBaseline
 from monitor.accuracy.diagnosis import diagnose
@@ -46,7 +47,7 @@ def explain(
     diagnosis = diagnose(metric, baseline, (served, expected, lost), labels, names)
     found, usual = (metric.show(metric.turn(float(metric.shortfall(served, loss)))) for loss in (lost, expected))
     quotable = labels["count"] @ metric.cases(strata, labels["loss"]) >= journal.LEAST_CASES
-    figure = f": {found} in the last {labels['count'].sum():,.0f} labels"
+    figure = f": {found} in the last {counted(labels['count'].sum(), 'label')}"
     if kind == "concept_drift":
         finding = f"Familiar inputs have a worse {metric.name} than they should"
         figure, advice = (

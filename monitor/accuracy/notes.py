@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from filters.settings import Columns
+from filters.wording import counted
 from monitor.accuracy.baseline import AccuracyBaseline
 from monitor.accuracy.report import Basis, LabelCounts
 from monitor.accuracy.settings import AccuracySettings
@@ -42,7 +43,7 @@ def _about_labelled_baseline(baseline: AccuracyBaseline, columns: Columns) -> It
     if baseline.task != "regression" and baseline.difficulty.curve is None:
         yield "With no confidence or score, intervals are wider, and a harder mix is known by its inputs alone."
     if baseline.labels < FEW_LABELS:
-        yield f"The reference is worth only {baseline.labels:,.0f} labels, so small drops cannot be found."
+        yield f"The reference is worth only {counted(baseline.labels, 'label')}, so small drops cannot be found."
     if classes.positive and classes.rare:
         name, share = classes.names[classes.positive], baseline.class_shares.get(classes.positive, 0)
         yield f"'{name}' is rare ({share:.2%}), so the alarms watch its recall and precision, not accuracy."
@@ -69,18 +70,23 @@ def about_supply(counts: LabelCounts, settings: AccuracySettings, stopped: bool)
     elif stopped:
         yield "Labels have stopped coming, so decay and concept drift cannot be told."
     if counts.used and unanswered > MANY_UNANSWERED * counts.asked:
-        yield f"{unanswered:,} picked records have no answer. Slow answers may differ, so intervals are widened."
+        picked = counted(unanswered, "picked record has", "picked records have")
+        yield f"{picked} no answer. Slow answers may differ, so intervals are widened."
     if counts.skipped > MANY_UNANSWERED * counts.used:
         widened = ", so intervals are widened" if counts.asked else ""
-        yield f"{counts.skipped:,} records were skipped by labellers. They may be harder than the rest{widened}."
+        skipped = counted(counts.skipped, "record was", "records were")
+        yield f"{skipped} skipped by labellers. Such records may be harder than the rest{widened}."
     if counts.unasked:
-        yield f"{counts.unasked:,} labels are of records that were not picked, and are kept out."
+        yield f"{counted(counts.unasked, 'label is', 'labels are')} of records that were not picked, and kept out."
     if counts.complaints or counts.harvested:
-        yield f"{counts.complaints:,} complaints and {counts.harvested:,} harvested records are kept out."
+        complaints = counted(counts.complaints, "complaint")
+        yield f"{complaints} and {counted(counts.harvested, 'harvested record')} are kept out."
     if counts.unusable:
-        yield f"{counts.unusable:,} labels cannot be used: the record has no prediction, or a number was needed."
+        unusable = counted(counts.unusable, "label")
+        yield f"{unusable} cannot be used: the record has no prediction, or a number was needed."
     if counts.disputed:
-        yield f"The labellers of {counts.disputed:,} records have no majority. The latest answer stands until a ruling."
+        disputed = counted(counts.disputed, "record")
+        yield f"The labellers of {disputed} have no majority. The latest answer stands until a ruling."
     if never := ", ".join(settings.outcomes.never_for):
         yield f"Predictions of {never} get no outcome, so they are taken to be about as right as in the reference."
 

@@ -2,6 +2,7 @@
 
 import typer
 
+from filters.wording import counted
 from monitor.cli.options import DEFAULT_CONFIG, AsJson, Config, ModelName, Table
 from monitor.cli.reading import reads_tables
 from monitor.sources.tabular.options import ReadOptions
@@ -47,7 +48,8 @@ def check(
     if as_json:
         emit([{"type": "summary", "records": records, "fit": records - unfit, "unfit": unfit, "labels": 0}])
     else:
-        say(f"{records:,} records: {records - unfit:,} fit, {unfit:,} unfit.", "bold red" if unfit else "bold green")
+        counts = f"{counted(records, 'record')}: {records - unfit:,} fit, {unfit:,} unfit."
+        say(counts, "bold red" if unfit else "bold green")
         show_causes(totals)
         rows = [(str(row), "; ".join(reason.message for reason in reasons)) for row, reasons in examples[:EXAMPLES]]
         show_table("The first unfit records" if unfit > EXAMPLES else "Unfit records", ["Row, from 0", "Why"], rows)

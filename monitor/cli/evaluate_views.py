@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from filters.wording import counted
 from monitor.accuracy.report import Group
 from monitor.cli.output import say, show_table
 from monitor.cli.truth_views import only, show_first, show_notes
 from monitor.truth.evaluation import events as found
 from monitor.truth.evaluation.wording import comparison_text, metric_name, with_interval
-from monitor.truth.events import Event, counted
+from monitor.truth.events import Event
 
 METRICS_A_GROUP = 3
 
@@ -83,7 +84,7 @@ def _show_groups(title: str, groups: Sequence[Group]) -> None:
 
 
 def _show_clustering(clustering: found.Clustering, clusters: Sequence[found.Cluster]) -> None:
-    say(f"{clustering.clusters:,} clusters, scored on {clustering.scored:,} records.", "bold")
+    say(f"{clustering.clusters:,} clusters, scored on {counted(clustering.scored, 'record')}.", "bold")
     scores = [
         ("silhouette", with_interval("silhouette", clustering.silhouette), "1: tight and far apart; 0: overlapping"),
         ("modularity", f"{clustering.modularity:.4g}", "near 1: neighbours share a cluster; 0: chance"),

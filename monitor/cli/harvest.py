@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from filters.errors import InputError
+from filters.wording import counted
 from monitor.cli.options import DEFAULT_CONFIG, AsJson, Config, ModelName, State, Table
 from monitor.cli.reading import reads_tables
 from monitor.sources.tabular.options import ReadOptions
@@ -51,7 +52,8 @@ def harvest(
             keys = [key for key in grouping.candidates if group_of[key].number in numbers]
         if out:
             written = write_sheet(bench, grouping, keys, out)
-            remark(f"Wrote {written:,} records to {out}. Fill in label or set_aside, then `driftgate harvest import`.")
+            records = counted(written, "record")
+            remark(f"Wrote {records} to {out}. Fill in label or set_aside, then `driftgate harvest import`.")
         if as_json:
             emit(candidate_events(grouping, [pool[key] for key in keys]))
         elif not out:
@@ -124,7 +126,7 @@ def label(
             found = rules.look_up(bench, answers, kept.most_novel(scope), terms, field)
             decisions = {key: Decision(outcome, meaning, name, "dictionary") for key, meaning in found.labels.items()}
             if found.torn:
-                remark(f"{found.torn:,} records have terms of several labels, and stay in the pool.", "yellow")
+                remark(f"Left in the pool: {counted(found.torn, 'record')} with terms of several labels.", "yellow")
         elif pattern is not None:
             matches = rules.matching(bench, kept.most_novel(scope), pattern, field)
             decisions = {record.key: Decision(outcome, given, name, "pattern") for record in matches}

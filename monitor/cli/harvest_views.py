@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from filters.records import Records
+from filters.wording import counted
 from monitor.cli.output import emit, say, show_table
 from monitor.formats.json_text import shown
 from monitor.store import examples, kept
@@ -41,14 +42,15 @@ def show_groups(bench: Bench, grouping: Grouping, pool: Mapping[int, Novel], key
     proposed = [group for group in grouping.groups if not {*keys}.isdisjoint(group.keys)]
     for group in proposed[:GROUPS_SHOWN]:
         say(f"Group {group.number}: {', '.join(group.words) or 'no telling words'}", "bold")
-        say(f"  {len(group.keys):,} different records, {group.traffic:,} in all, novelty {group.novelty:.1f}", "dim")
+        different = counted(len(group.keys), "different record")
+        say(f"  {different}, {group.traffic:,} in all, novelty {group.novelty:.1f}", "dim")
         typical = [pool[key] for key in group.keys[:EXAMPLES_SHOWN]]
         records = bench.records(typical)
         for row, record in enumerate(typical):
             say(f"  {record.id}  {_in_a_line(bench, records, row)}")
         say()
     say(
-        f"These are the first {min(len(proposed), GROUPS_SHOWN)} of {len(grouping.groups):,} groups. "
+        f"Shown: {min(len(proposed), GROUPS_SHOWN)} of {counted(len(grouping.groups), 'group')}. "
         f"Label one with `driftgate harvest label --group N --as LABEL`,\nor write the {len(keys):,} most useful "
         "records to a spreadsheet with `driftgate harvest --out FILE.csv`."
     )

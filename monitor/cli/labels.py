@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from filters.errors import InputError
+from filters.wording import counted
 from monitor.cli.options import DEFAULT_CONFIG, AsJson, Config, ModelName, State, Table
 from monitor.cli.reading import reads_tables
 from monitor.sources.tabular.options import ReadOptions
@@ -50,11 +51,11 @@ def import_labels(
     if as_json:
         emit([summary_event(overview, workspace.settings.task)])
         return
-    say(
-        f"Imported {count:,} labels. {overview.report.labels:,} of {overview.totals['records']:,} records now have one."
-    )
+    labelled, records = overview.report.labels, overview.totals["records"]
+    say(f"Imported {counted(count, 'label')}. Records that now have one: {labelled:,} of {records:,}.")
     if waiting := overview.report.labels_waiting:
-        say(f"{waiting:,} labels match no record yet, and wait for it: `driftgate labels unmatched`.", "yellow")
+        subject = counted(waiting, "label matches", "labels match")
+        say(f"{subject} no record yet, and will wait for it: `driftgate labels unmatched`.", "yellow")
 
 
 def post_file(file: Path, reading: ReadOptions, intake: "Intake", judge: "Judge", origin: str | None = None) -> int:
@@ -78,7 +79,7 @@ def post_file(file: Path, reading: ReadOptions, intake: "Intake", judge: "Judge"
             needs = f"Labels need an id and a label, and this file has {', '.join(decoded.names[:LISTED])}."
             if broken:
                 row, fault = broken[0]
-                raise InputError(f"{file}, record {rows + row + 1}: {fault}. {needs} {count:,} before it were stored.")
+                raise InputError(f"{file}, record {rows + row + 1}: {fault}. {needs} Stored before it: {count:,}.")
             given = labels.rows.with_columns(origin=pl.lit(origin)) if origin else labels.rows
             intake.take_labels(Labels(given, {}), Delivery(STREAM, messages))
             rows, count, blank = rows + len(decoded.records), count + given.height, blank + len(labels.faults)
@@ -88,7 +89,7 @@ def post_file(file: Path, reading: ReadOptions, intake: "Intake", judge: "Judge"
         for _ in judge.drain():
             pass
     if blank:
-        remark(f"{blank:,} rows of {file} have no label, and were passed over.")
+        remark(f"Passed over {counted(blank, 'row')} of {file} with no label.")
     return count
 
 
@@ -115,7 +116,8 @@ def export(
         say("No record waits for a label. Records are picked once accuracy.label_rate or labels_per_day is set.")
         return
     (write_tasks if label_studio else write_sheet)(workspace.model(), requests, out)
-    say(f"Wrote {len(requests):,} of {waiting:,} waiting records to {out}. Bring the answers in with `labels import`.")
+    written = f"{len(requests):,} of {counted(waiting, 'waiting record')}"
+    say(f"Wrote {written} to {out}. Bring the answers in with `labels import`.")
 
 
 def unmatched(
@@ -139,6 +141,7 @@ def unmatched(
     if as_json:
         emit({"type": "unmatched_label", **row} for row in found.iter_rows(named=True))
         return
-    say(f"{found.height:,} labels match no record. {found['waiting'].sum():,} of them still wait for it.")
+    subject = counted(found.height, "label matches", "labels match")
+    say(f"{subject} no record. Still waiting for it: {found['waiting'].sum():,}.")
     rows = found.tail(LISTED).select("id", "label", "labeller").fill_null("").iter_rows()
     show_table("The latest", ["Id", "Label", "Labeller"], rows)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from filters.errors import InputError
+from filters.wording import counted
 from monitor.cli.options import DEFAULT_CONFIG, AsJson, Config, ModelName, Table
 from monitor.cli.reading import reads_tables
 from monitor.sources.tabular.options import ReadOptions
@@ -64,7 +65,7 @@ def replay(
         Store(state or scratch, durable=bool(state)).open("create") as store,
     ):
         if earlier := Overview.read(store, watched.name).totals["records"]:
-            remark(f"{store.name} already holds {earlier:,} records. This file's are added to them.", "yellow")
+            remark(f"{store.name} already holds {counted(earlier, 'record')}. This file's are added to them.", "yellow")
         intake, judge = Intake(watched, store), Judge(watched, store, workspace.retention)
         if labels:
             post_file(labels, reading, intake, judge)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from filters.wording import counted
 from monitor.cli.harvest import Who, open_bench, who
 from monitor.cli.options import DEFAULT_CONFIG, AsJson, Config, ModelName, State, Table
 from monitor.cli.reading import reads_tables
@@ -72,11 +73,12 @@ def export(
         hidden = bench.model.settings.assumptions.sensitive
     (write_nested if merge else write_table)(merged.frame, out)
     after = f", after the {merged.own:,} of {merge}" if merge else ""
-    say(f"Wrote {merged.frame.height - merged.own:,} examples of version {number} to {out}{after}.")
+    say(f"Wrote {counted(merged.frame.height - merged.own, 'example')} of version {number} to {out}{after}.")
     if merged.repeated:
-        say(f"{merged.repeated:,} more were in {merge} already.")
+        say(f"{counted(merged.repeated, 'more was', 'more were')} in {merge} already.")
     if merged.conflicting:
-        say(f"{merged.conflicting:,} more are in {merge} with another label, which was kept.", "yellow")
+        more = counted(merged.conflicting, "more is", "more are")
+        say(f"{more} in {merge} with another label, which was kept.", "yellow")
     if hidden:
         say(f"Sensitive fields are never stored, so the new examples lack {', '.join(hidden)}.", "yellow")
 

@@ -5,9 +5,10 @@ from typing import TypeVar
 
 from rich.text import Text
 
+from filters.wording import counted
 from monitor.cli.output import say, show_table
 from monitor.truth import events as found
-from monitor.truth.events import Event, counted, listed
+from monitor.truth.events import Event, listed
 
 Kind = TypeVar("Kind", bound=Event)
 
@@ -41,7 +42,8 @@ def show_notes(events: Sequence[Event]) -> None:
 
 def show_split(events: Sequence[Event]) -> None:
     summary, sets = only(found.SplitSummary, events)[0], only(found.SetWritten, events)
-    added = f" {summary.added:,} are new, and the others stay where they were." * (summary.added < summary.examples)
+    new = counted(summary.added, "is new", "are new")
+    added = f" {new}, and the others stay where they were." * (summary.added < summary.examples)
     say(f"{counted(summary.examples, 'example')}, split with seed {summary.seed}.{added}", "bold")
     groups = f"{counted(summary.groups, 'group')} of near-duplicates, of up to {summary.largest_group:,}"
     say(f"Compared by {listed(summary.inputs)}, they form {groups}.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from filters.wording import counted
 from monitor.cli.options import DEFAULT_CONFIG, AsJson, Config, ModelName, Since, State, Until, instant
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ def unfit(
         if out:
             from monitor.sources.tables import write_batches
 
-            remark(f"Wrote {write_batches(map(_as_frame, pages), out):,} records to {out}.")
+            remark(f"Wrote {counted(write_batches(map(_as_frame, pages), out), 'record')} to {out}.")
         elif as_json:
             for page in pages:
                 emit(spell(entry, workspace.settings.task) | {"fit": not entry.reasons} for entry in page)
@@ -102,7 +103,7 @@ def _rechecked(model: "Model", pages: Pages) -> Pages:
     for page in pages:
         yield (entries := recheck(model, page))
         checked, fit = checked + len(entries), fit + sum(not entry.reasons for entry in entries)
-    remark(f"Of {checked:,} records that were unfit, {fit:,} are fit by today's rules.")
+    remark(f"Of {counted(checked, 'unfit record')}, {counted(fit, 'is', 'are')} fit by today's rules.")
 
 
 def _count(store: "Store", model: str, search: "Search", as_json: bool) -> None:

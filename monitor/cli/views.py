@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from filters.wording import counted
 from monitor.accuracy.report import BASES, AccuracyReport, Estimate, Group
 from monitor.alarms import Health
 from monitor.cli.output import say, show_table
@@ -65,7 +66,7 @@ def show_overview(overview: Overview, windows: list[Window]) -> None:
     totals, report = overview.totals, overview.report
     counts = f"{totals['records'] - totals['unfit']:,} fit, {totals['unfit']:,} unfit, {report.labels:,} labelled"
     say(
-        f"{overview.model}: {totals['records']:,} records, {counts}",
+        f"{overview.model}: {counted(totals['records'], 'record')}, {counts}",
         "bold",
     )
     for note in overview.notes:
@@ -109,7 +110,7 @@ def _show_accuracy(accuracy: AccuracyReport) -> None:
         for name in accuracy.metrics | accuracy.without_labels
     ]
     headers = ["Metric", "Estimate (95% interval)", "Without labels", "Baseline"]
-    show_table(f"Accuracy of the latest {accuracy.records:,} records", headers, rows)
+    show_table(f"Accuracy of the latest {counted(accuracy.records, 'record')}", headers, rows)
     if rows:
         say(f"It rests on {BASES[accuracy.basis]}.{' Labels are still due.' * accuracy.provisional}")
     if diagnosis := accuracy.diagnosis:
@@ -121,7 +122,9 @@ def _show_accuracy(accuracy: AccuracyReport) -> None:
     recent = accuracy.recent
     details = [(name, interval(estimate), baseline(name)) for name, estimate in recent.metrics.items()]
     show_table(
-        f"From the latest {recent.labels:,} labels, as are the tables below", [*headers[:2], "Baseline"], details
+        f"From the latest {counted(recent.labels, 'label')}, as are the tables below",
+        [*headers[:2], "Baseline"],
+        details,
     )
     for title, groups in (
         ("fitness", recent.fitness),

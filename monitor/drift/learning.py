@@ -6,6 +6,7 @@ from filters.arrays import Floats, Integers
 from filters.errors import InputError
 from filters.records import Records, Words
 from filters.verdicts import Signal, Verdicts
+from filters.wording import counted
 from monitor.drift.baseline import FIT, Channel, DriftBaseline, Encoder, group_words, is_readable
 from monitor.drift.bins import MISSING, Codes, NumberBins, WordBins
 from monitor.drift.layout import MIX, Layout
@@ -54,7 +55,8 @@ def adopt(baseline: DriftBaseline, codes: Codes, times: Floats | None) -> tuple[
     readable = int(is_readable(baseline.encoder.split(codes)[2]).sum())
     if readable < FEWEST_ADOPTED:
         raise InputError(
-            f"That stretch has {readable:,} readable records, and a normal needs {FEWEST_ADOPTED}. Choose a longer one."
+            f"That stretch has {counted(readable, 'readable record')}, and a normal needs {FEWEST_ADOPTED}. "
+            "Choose a longer one."
         )
     return _learn(baseline.encoder, codes, times, np.ones(len(codes)), baseline.loss, in_order=True)
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from filters.records import Records
+from filters.wording import counted
 from monitor.formats.avro import Avro
 from monitor.formats.decoded import Decoded, Headers, Messages
 from monitor.formats.json_text import UnreadableError, as_object, read_json, write_json
@@ -42,7 +43,10 @@ def named(values: Any, names: Sequence[str]) -> Row:
     listed = values if isinstance(values, list) and (len(names) > 1 or len(values) == 1) else [values]
     if len(listed) == len(names):
         return dict(zip(names, listed, strict=True))
-    return BadRow(f"the row has {len(listed)} values, and the model has {len(names)} inputs", write_json(values))
+    return BadRow(
+        f"the row has {counted(len(listed), 'value')}, and the model has {counted(len(names), 'input')}",
+        write_json(values),
+    )
 
 
 @dataclass(frozen=True)

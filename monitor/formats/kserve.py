@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from filters.settings import Columns
+from filters.wording import counted
 from monitor.formats.decoded import Headers
 from monitor.formats.documents import Row, named, refuse_too_many
 from monitor.formats.json_text import UnreadableError, as_object, read_json
@@ -113,7 +114,9 @@ def _tensor_rows(tensors: list[Any]) -> list[dict[str, Any]]:
                     data = [value for part in data for value in (part if isinstance(part, list) else [part])]
                 width, surplus = divmod(len(data), count)
                 if surplus or not width:
-                    raise UnreadableError(f"a tensor has {len(data)} values, which do not make {count} rows")
+                    raise UnreadableError(
+                        f"a tensor has {counted(len(data), 'value')}, which cannot make {counted(count, 'row')}"
+                    )
                 columns[name] = (
                     data if width == 1 else [data[start : start + width] for start in range(0, len(data), width)]
                 )

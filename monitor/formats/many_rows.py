@@ -6,6 +6,7 @@ from typing import Any
 
 from filters.settings import Columns
 from filters.values import as_word
+from filters.wording import counted
 from monitor.formats.decoded import Headers
 from monitor.formats.documents import Row, named, one_row, refuse_too_many
 from monitor.formats.json_text import LARGEST_MESSAGE, UnreadableError, write_json
@@ -52,7 +53,9 @@ class ManyRows:
         by_row = {name: value for name, value in found.items() if isinstance(value, list)}
         for name, values in by_row.items():
             if len(values) != len(listed):
-                raise UnreadableError(f"the message has {len(listed)} rows, but {len(values)} values for {name}")
+                raise UnreadableError(
+                    f"the message has {counted(len(listed), 'row')}, but {counted(len(values), 'value')} for {name}"
+                )
         refuse_large_copies([value for name, value in found.items() if name not in by_row], len(listed))
 
         rows = [named(values, self.inputs) for values in listed]

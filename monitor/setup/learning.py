@@ -15,6 +15,7 @@ from filters.errors import InputError
 from filters.learning import learn_gate
 from filters.records import Records
 from filters.settings import Columns
+from filters.wording import counted
 from monitor.accuracy.learning import infer_task, learn_accuracy
 from monitor.accuracy.settings import Task
 from monitor.baseline import FOLDER, Baseline
@@ -53,7 +54,8 @@ def learn(lesson: Lesson) -> Learned:
     reference, columns = lesson.reference, lesson.columns
     if len(reference) < FEWEST_RECORDS:
         raise InputError(
-            f"The reference has {len(reference)} records. Give at least {FEWEST_RECORDS}, and better thousands."
+            f"The reference has {counted(len(reference), 'record')}. "
+            f"Give at least {FEWEST_RECORDS}, and better thousands."
         )
     task, weights = lesson.task or infer_task(reference, columns), _weights(lesson)
     doubts = doubt_roles(reference, columns, task, is_task_given=bool(lesson.task))

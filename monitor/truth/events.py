@@ -127,7 +127,3 @@ class AuditSummary(Event, frozen=True, tag="summary"):
 
 def listed(names: Sequence[str]) -> str:
     return ", ".join(names[:MOST_LISTED]) + f" and {len(names) - MOST_LISTED:,} more" * (len(names) > MOST_LISTED)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")

@@ -42,7 +42,7 @@ def test_check_reads_standard_input_and_exits_with_0_when_all_are_fit(folder):
     done = subprocess.run(
         [DRIFTGATE, "check", "-"], input=text, text=True, cwd=folder.path, capture_output=True, check=False
     )
-    assert (done.returncode, done.stdout.strip(), done.stderr) == (0, "1 records: 1 fit, 0 unfit.", "")
+    assert (done.returncode, done.stdout.strip(), done.stderr) == (0, "1 record: 1 fit, 0 unfit.", "")
 
 
 def test_a_closed_pipe_is_not_taken_for_unfit_records(folder):

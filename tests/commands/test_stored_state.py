@@ -72,14 +72,14 @@ def test_the_unfit_log_can_be_exported_and_checked_again(run, folder):
     folder.edit(lambda model: model["assumptions"]["fields"]["age"].update(min=-10))
     again = run("unfit", "--recheck", "--json")
     assert [event["id"] for event in again.events if not event["fit"]] == ["r0", "r7"]
-    assert "Of 11 records that were unfit, 9 are fit" in again.stderr
+    assert "Of 11 unfit records, 9 are fit" in again.stderr
 
 
 def test_importing_labels_twice_counts_them_once_and_lists_the_unmatched(run, folder):
     name = folder.save(
         pl.concat([RECORDS.select("id", "label")[:300], pl.DataFrame({"id": "typo", "label": "late"})]), "labels.csv"
     )
-    assert "1 labels match no record" in run("labels", "import", name).stdout
+    assert "1 label matches no record" in run("labels", "import", name).stdout
     run("labels", "import", name)
     assert run("status", "--json").summary["labels"] == 300
     assert {event["id"] for event in run("labels", "unmatched", "--json").events} == {"typo"}

@@ -185,4 +185,4 @@ def test_a_splits_folder_is_audited_as_it_stands(empty_folder):
     assert state(empty_folder.run("truth", "audit", "sets", "--json"), "leak_free") == "ok"
     with (empty_folder.path / "sets/train.jsonl").open("a") as training:
         training.write((empty_folder.path / "sets/blind.jsonl").read_text())
-    assert "examples in sets/blind.jsonl are in training" in empty_folder.run("truth", "audit", "sets").stdout
+    assert "sets/blind.jsonl has 41 of its 41 examples in" in empty_folder.run("truth", "audit", "sets").stdout

@@ -144,8 +144,7 @@ def test_merging_keeps_the_users_rows_and_can_be_repeated(new_topics):
     site.folder.save(own, "own.csv")
     site.run("harvest", "label", "--id", "n0", "--id", "n1", "--as", "drones")
     assert (
-        "1 more are in own.csv with another label"
-        in site.run("truth", "export", "own.csv", "--merge", "own.csv").stdout
+        "1 more is in own.csv with another label" in site.run("truth", "export", "own.csv", "--merge", "own.csv").stdout
     )
     site.run("harvest", "label", "--id", "n0", "--as", "flying")
     site.run("truth", "export", "own.csv", "--merge", "own.csv")

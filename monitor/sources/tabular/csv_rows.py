@@ -11,6 +11,7 @@ import polars as pl
 
 from filters.arrays import Integers, Mask
 from filters.errors import InputError
+from filters.wording import counted
 from monitor.sources.tabular.csv_layout import SAMPLED_ROWS, find_layout, split_rows
 from monitor.sources.tabular.csv_numbers import is_number
 from monitor.sources.tabular.opening import Source, Text, split_suffix
@@ -150,7 +151,7 @@ class CsvRows:
                 if not any(map(str.strip, cells)):
                     continue
                 if len(cells) < width or any(map(str.strip, cells[width:])):
-                    fault = f"{len(cells)} fields, but the header has {width}. " + (
+                    fault = f"{counted(len(cells), 'field')}, but the header has {width}. " + (
                         f"Quote cells that hold {separator!r}" if len(cells) > width else "Complete or delete the row"
                     )
             if fault:

@@ -15,8 +15,9 @@ from sklearn.metrics import roc_auc_score
 from filters.arrays import Floats, Integers, Mask
 from filters.privacy import quote
 from filters.records import Records, Words
+from filters.wording import counted
 from monitor.truth.duplicates import first_rows
-from monitor.truth.events import Answer, ClassMix, Event, InputMix, Note, counted, listed
+from monitor.truth.events import Answer, ClassMix, Event, InputMix, Note, listed
 from monitor.truth.examples import Examples
 from monitor.truth.features import WORD, common_words, features, sample_rows
 from monitor.truth.labelled import Labels, class_keys

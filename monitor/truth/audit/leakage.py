@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from filters.records import Records
+from filters.wording import counted
 from monitor.truth.duplicates import find_links, first_rows, link_equal
 from monitor.truth.events import Answer, Event, Leak
 from monitor.truth.examples import Examples
@@ -23,7 +24,7 @@ def check_leakage(training: Examples, tests: list[HeldOut], id_column: str | Non
         return [Answer("leak_free", "unknown", "Name the test data with --test FILE, or audit a split's folder.")]
     found = [find_leaks(training, test, id_column, similarity) for test in tests]
     faults = [
-        f"{len(leaks):,} of the {len(test.records):,} examples in {test.name} are in training, or nearly so."
+        f"{test.name} has {len(leaks):,} of its {counted(len(test.records), 'example')} in training, or nearly so."
         for test, leaks in zip(tests, found, strict=True)
         if leaks
     ]

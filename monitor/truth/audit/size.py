@@ -10,7 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from filters.arrays import Floats, Integers
-from monitor.truth.events import Answer, ClassSize, Event, Precision, counted
+from filters.wording import counted
+from monitor.truth.events import Answer, ClassSize, Event, Precision
 from monitor.truth.labelled import Labels
 
 RESERVE = 0.25  # on top of the minimum, for the examples that testing and cleaning take away

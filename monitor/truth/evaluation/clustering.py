@@ -9,9 +9,10 @@ from sklearn.neighbors import kneighbors_graph
 
 from filters.arrays import Integers
 from filters.errors import InputError
+from filters.wording import counted
 from monitor.truth.evaluation.events import Cluster, Clustering
 from monitor.truth.evaluation.scoring import mean_estimate
-from monitor.truth.events import Event, counted
+from monitor.truth.events import Event
 from monitor.truth.examples import Examples
 from monitor.truth.features import features, sample_rows
 

@@ -10,6 +10,7 @@ from filters.arrays import Integers, Mask
 from filters.errors import InputError
 from filters.records import Records
 from filters.settings import Columns
+from filters.wording import counted
 from monitor.accuracy.learning import infer_task
 from monitor.accuracy.settings import Task
 from monitor.setup.reference import by_fields, read_reference
@@ -21,7 +22,7 @@ from monitor.truth.evaluation import scoring
 from monitor.truth.evaluation.events import EvaluationSummary, Scores
 from monitor.truth.evaluation.loading import FILE_COLUMN, read_predictions, with_labels, with_rival
 from monitor.truth.evaluation.statement import Statement, headline_text
-from monitor.truth.events import Event, Note, counted
+from monitor.truth.events import Event, Note
 from monitor.truth.examples import Examples, InputChoice, require_role
 from monitor.truth.manifest import Membership
 from monitor.truth.shares import BLIND, DEFAULT_SIMILARITY, TRAIN
@@ -190,7 +191,7 @@ def _admit(size: int, split: Membership | None, named: Path | None) -> tuple[Int
     is_blind = split.within(BLIND)
     if is_blind.mean() > 0.5 or not is_blind.any():
         return np.arange(size), split, []
-    note = f"{counted(int(is_blind.sum()), 'record')} of the blind set of {split.folder} were left out."
+    note = f"Left out {counted(int(is_blind.sum()), 'record')} of the blind set of {split.folder}."
     return np.flatnonzero(~is_blind), Membership(split.folder, split.manifest, split.sets[~is_blind]), [note]
 
 

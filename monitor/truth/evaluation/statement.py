@@ -14,11 +14,12 @@ from filters.assumptions import Assumptions, FieldRules
 from filters.errors import InputError
 from filters.privacy import quote
 from filters.settings import Columns
+from filters.wording import counted
 from monitor.accuracy.report import Group
 from monitor.sources.tabular.writing import replacing
 from monitor.truth.evaluation.events import AcrossFolds, Comparison, Scores
 from monitor.truth.evaluation.wording import DEFINITIONS, amount, comparison_text, metric_name, with_interval
-from monitor.truth.events import Event, counted
+from monitor.truth.events import Event
 from monitor.truth.examples import Examples
 from monitor.truth.features import WORD, common_words
 from monitor.truth.shares import BLIND, TEST
@@ -103,7 +104,7 @@ class Statement:
         if self.examples.inputs.names:
             yield "Different inputs", f"{len(np.unique(self.examples.keys)):,}"
         if sizes := [group.labels for group in result.classes if group.labels]:
-            yield "Classes", f"{len(sizes):,}, of {min(sizes):,} to {max(sizes):,} records"
+            yield "Classes", f"{len(sizes):,}, of {min(sizes):,} to {counted(max(sizes), 'record')}"
             yield "Share of the largest class", f"{max(sizes) / sum(sizes):.1%}"
         if self.scores.task == "regression":
             yield "True values", _span(records.numbers(self.columns.label or "").values)

@@ -1,5 +1,6 @@
 """Metrics in words, for the terminal and the statement alike."""
 
+from filters.wording import counted
 from monitor.accuracy.report import Estimate
 from monitor.accuracy.settings import Task
 from monitor.truth.evaluation.events import Comparison
@@ -43,6 +44,7 @@ def comparison_text(comparison: Comparison) -> str:
         comparison.better
     ]
     return (
-        f"On the same {comparison.records:,} records, this model {verdict} {comparison.other}: the difference in "
-        f"{metric_name(comparison.metric)} is {with_interval(comparison.metric, comparison.difference)}."
+        f"On the same {counted(comparison.records, 'record')}, this model {verdict} {comparison.other}: "
+        f"the difference in {metric_name(comparison.metric)} is "
+        f"{with_interval(comparison.metric, comparison.difference)}."
     )

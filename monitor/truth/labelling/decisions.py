@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from filters.wording import counted
 from monitor.store import examples, kept
 from monitor.store.examples import Decision, Example, Outcome
 from monitor.store.kept import Novel
@@ -52,18 +53,15 @@ def withdraw(bench: Bench, scope: Scope, keys: Sequence[int]) -> int:
 
 def told(decided: Decided) -> str:
     """What happened, in a few sentences."""
+    labelled = counted(decided.labelled, "record")
     sentences = {
-        f"{_records(decided.labelled)} entered version {decided.version} of the ground truth.": decided.labelled,
-        f"{_records(decided.set_aside)} set aside.": decided.set_aside,
-        f"{_records(decided.unchanged)} had this answer already.": decided.unchanged,
-        f"{_records(decided.gone)} could not be found in the pool.": decided.gone,
+        f"{labelled} entered version {decided.version} of the ground truth.": decided.labelled,
+        f"{counted(decided.set_aside, 'record')} set aside.": decided.set_aside,
+        f"{counted(decided.unchanged, 'record')} had this answer already.": decided.unchanged,
+        f"{counted(decided.gone, 'record')} could not be found in the pool.": decided.gone,
         f"New: {', '.join(decided.new_classes)}.": len(decided.new_classes),
     }
     return " ".join(sentence for sentence, count in sentences.items() if count) or "Nothing was changed."
-
-
-def _records(count: int) -> str:
-    return f"{count:,} record{'s' * (count != 1)}"
 
 
 def _taken_back(earlier: Sequence[Example]) -> list[Said]:

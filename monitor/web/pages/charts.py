@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
+from filters.wording import counted
 from monitor.accuracy.report import Estimate
 from monitor.durations import DAY, HOUR, MINUTE
 from monitor.events import Window
@@ -127,8 +128,8 @@ class MetricChart:
                 facts.append(
                     "{} ({} to {})".format(*(figure(end, self.metric) for end in (one.value, one.low, one.high)))
                 )
-            facts.append(f"{window.records:,} records, {percent(window.unfit / max(window.records, 1))} unfit")
-            facts += [f"{window.estimate.labels:,} labels"] if window.estimate else []
+            facts.append(f"{counted(window.records, 'record')}, {percent(window.unfit / max(window.records, 1))} unfit")
+            facts += [f"{counted(window.estimate.labels, 'label')}"] if window.estimate else []
             found.append(Stretch(*span, " \N{MIDDLE DOT} ".join(facts)))
         return found
 

@@ -11,6 +11,7 @@ from fastapi import Depends, HTTPException, Response
 from fastapi.responses import JSONResponse
 
 from filters.errors import InputError
+from filters.wording import counted
 from monitor.sources.tables import ReadOptions
 from monitor.store import kept
 from monitor.store.examples import Decision, Method, Outcome
@@ -24,7 +25,6 @@ from monitor.web.pages.answering import answer_in, field_names
 from monitor.web.pages.groups import Groupings
 from monitor.web.pages.showing import leading_inputs, show
 from monitor.web.pages.visit import Form, Key, PageNumber, Visit, Words, keys_of, page_router, text_of
-from monitor.web.pages.wording import counted
 
 GROUPS_A_PAGE = 12
 EXAMPLES_SHOWN = 3

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from fastapi import Query, Request, Response
 
+from filters.wording import counted
 from monitor.accuracy.report import BASES
 from monitor.alarms import Health
 from monitor.events import Window
@@ -14,7 +15,6 @@ from monitor.store import judgements
 from monitor.web.pages.charts import MetricChart, Timeline
 from monitor.web.pages.episodes import latest_episodes
 from monitor.web.pages.visit import Visit, page_router, render, service_of, url_for
-from monitor.web.pages.wording import counted
 
 SPANS = (48, 168, 720)  # in windows: two days, a week and a month of hours
 SPARKLINE = {"left": 0, "right": 320}

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from markupsafe import Markup, escape
 
+from filters.wording import counted
 from monitor.alarms import Health, Kind
 from monitor.durations import DAY, HOUR, MINUTE, iso
 
@@ -21,10 +22,6 @@ HEALTH: dict[Health, str] = {"ok": "OK", "firing": "Firing", "short_of_data": "C
 
 def count(number: float) -> str:
     return f"{number:,.0f}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def percent(share: float) -> str:
