@@ -1,3 +1,4 @@
+import gc
 import json
 import re
 from unittest.mock import patch
@@ -173,3 +174,23 @@ def test_old_groups_give_way_to_new_ones_and_a_colleagues_decision_is_not_overwr
         ("theirs", "person"),
         *[("lockers", "pattern")] * 3,
     ]
+
+
+def test_the_garbage_of_pages_does_not_pile_up(open_site, monkeypatch):
+    monkeypatch.setattr("monitor.web.pages.visit.MOST_UNCOLLECTED_OBJECTS", 500)
+    site = open_site("loans")
+    site.send(with_impossible_ages(traffic(200), 1))
+    person = site.person("first")
+    person.read("/unfit")
+
+    def garbage_of(pages):
+        gc.collect()
+        for _ in range(pages):
+            person.read("/unfit")
+        return gc.collect()
+
+    gc.disable()
+    try:
+        assert garbage_of(20) < 5 * garbage_of(1)
+    finally:
+        gc.enable()

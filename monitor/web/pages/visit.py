@@ -1,5 +1,6 @@
 """One request for a page: its model, its visitor, its form, and how its answer is rendered."""
 
+import gc
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import cached_property
@@ -28,6 +29,7 @@ from monitor.web.pages import wording
 
 NAME_COOKIE, NAME_KEPT_SECONDS = "driftgate_name", 365 * DAY
 MOST_FORM_FIELDS = 5_000
+MOST_UNCOLLECTED_OBJECTS = 10_000
 
 Key = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 Words = Annotated[str, Field(max_length=1_000), AfterValidator(storable)]
@@ -126,6 +128,7 @@ class _PageRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def handle_kindly(request: Request) -> Response:
+            _collect_earlier_pages()
             try:
                 return await handle(request)
             except InputError as error:
@@ -141,6 +144,13 @@ class _PageRoute(APIRoute):
             return render("error.html", status, code=status, message=message)
 
         return handle_kindly
+
+
+def _collect_earlier_pages() -> None:
+    """Jinja leaves a page's data in a cycle. At the threshold that suits batches, one page would pay for all."""
+    counts, thresholds = gc.get_count(), gc.get_threshold()
+    if counts[0] > MOST_UNCOLLECTED_OBJECTS:
+        gc.collect(max((older for older in (1, 2) if counts[older] > thresholds[older]), default=0))
 
 
 def page_router() -> APIRouter:
