@@ -60,7 +60,7 @@ class Words(NamedTuple):
         return np.fromiter(map(function, self.distinct), dtype, len(self.distinct))[self.codes]
 
     def series(self) -> pl.Series:
-        return pl.Series(self.distinct, dtype=pl.String).gather(self.codes)
+        return pl.Series(self.distinct, dtype=pl.String)[self.codes]
 
 
 class Records:

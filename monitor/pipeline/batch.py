@@ -64,7 +64,7 @@ class Batch:
             "id": [None if row in decoded.faults else self.ids[row] for row in places],
             "id_hash": self.id_hashes[rows].tolist(),
             "time": [None if time != time else time for time in self.times[rows].tolist()],
-            "version": self.screened.block.frame["version"].gather(rows).to_list(),
+            "version": self.screened.block.frame["version"][rows].to_list(),
             "stored_at": [now] * len(places),
             "content": [self.model.redactor.content(decoded, row) for row in places],
         }

@@ -39,7 +39,7 @@ class Block:
         return self.frame.height
 
     def __getitem__(self, rows: slice | Integers) -> "Block":
-        return Block(self.frame[rows], self.codes[rows])
+        return Block(self.frame[rows], self.codes[rows] if isinstance(rows, slice) else self.codes.take(rows, axis=0))
 
 
 def widened(codes: Codes, width: int) -> Codes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sql
@@ -10,6 +11,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 VALUES_PER_QUERY = 10_000  # SQLite takes 32,766 parameters, and PostgreSQL 65,535
 
 Condition = sql.ColumnElement[bool]
+Chosen = str | sql.ColumnElement[Any]
 
 
 @dataclass(frozen=True)
@@ -18,10 +20,10 @@ class Scope:
     model: str
     now: float
 
-    def select(self, table: sql.Table, *columns: str | sql.ColumnElement[Any]) -> sql.Select[*tuple[Any, ...]]:
+    def select(self, table: sql.Table, *columns: Chosen) -> sql.Select[*tuple[Any, ...]]:
         """This model's rows, with every column unless some are named."""
-        chosen = [table.c[column] if isinstance(column, str) else column for column in columns]
-        return sql.select(*chosen or table.c).where(table.c.model == self.model)
+        build = _select_by_names if all(isinstance(column, str) for column in columns) else _select
+        return build(self.model, table, columns)
 
     def rows(self, query: sql.Executable) -> Sequence[sql.Row[*tuple[Any, ...]]]:
         return self.connection.execute(query).all()
@@ -40,8 +42,7 @@ class Scope:
 
     def insert(self, table: sql.Table, **values: Any) -> Any:
         """Add one row, and return the first part of its key."""
-        added = sql.insert(table).values(model=self.model, **values).returning(*table.primary_key)
-        return self.value(added)
+        return self.connection.scalar(sql.insert(table).returning(*table.primary_key), values | {"model": self.model})
 
     def insert_columns(self, table: sql.Table, columns: Mapping[str, Sequence[Any]], on_conflict: str = "") -> int:
         """Add many rows, and return how many went in. They go straight to the driver, which is three times as fast."""
@@ -61,13 +62,13 @@ class Scope:
 
     def ensure(self, table: sql.Table, **values: Any) -> None:
         """Add the row unless its key is there."""
-        self.connection.execute(self._insert(table, values).on_conflict_do_nothing())
+        self.connection.execute(_upsert(self.connection.dialect.name, table, ()), values | {"model": self.model})
 
     def put(self, table: sql.Table, **values: Any) -> None:
         """Add the row, or replace these values in the row that has its key."""
-        insert = self._insert(table, values)
-        replaced = {name: insert.excluded[name] for name in values}
-        self.connection.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=replaced))
+        self.connection.execute(
+            _upsert(self.connection.dialect.name, table, (*values,)), values | {"model": self.model}
+        )
 
     def update(self, table: sql.Table, *conditions: Condition, **values: Any) -> int:
         changed = sql.update(table).where(table.c.model == self.model, *conditions).values(values)
@@ -76,9 +77,23 @@ class Scope:
     def delete(self, table: sql.Table, *conditions: Condition) -> int:
         return self.connection.execute(sql.delete(table).where(table.c.model == self.model, *conditions)).rowcount
 
-    def _insert(self, table: sql.Table, values: Mapping[str, Any]) -> sqlite.Insert | postgresql.Insert:
-        insert = sqlite.insert(table) if self.connection.dialect.name == "sqlite" else postgresql.insert(table)
-        return insert.values(model=self.model, **values)
+
+def _select(model: str, table: sql.Table, columns: Sequence[Chosen]) -> sql.Select[*tuple[Any, ...]]:
+    chosen = [table.c[column] if isinstance(column, str) else column for column in columns]
+    return sql.select(*chosen or table.c).where(table.c.model == model)
+
+
+# To build a statement takes longer than to run it, so those that every batch needs are kept.
+_select_by_names = cache(_select)
+
+
+@cache
+def _upsert(dialect: str, table: sql.Table, replaced: tuple[str, ...]) -> sql.Insert:
+    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+    if not replaced:
+        return insert.on_conflict_do_nothing()
+    new_values = {name: insert.excluded[name] for name in replaced}
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=new_values)
 
 
 def chunks(values: Sequence[Any]) -> Iterator[Sequence[Any]]:
