@@ -27,9 +27,9 @@ DEFAULTS: dict[str, Any] = {
     "session_timeout_ms": 15_000,
     "metadata_max_age_ms": 30_000,
     # Each partition's batch is a transaction, so fetch much of one partition and not a little of each.
-    "max_poll_records": 4_096,
+    "max_poll_records": 1_000,
     "max_partition_fetch_bytes": 4 * MEBIBYTE,
-    "fetch_max_bytes": 16 * MEBIBYTE,
+    "fetch_max_bytes": 4 * MEBIBYTE,
     "fetch_min_bytes": MEBIBYTE,
     "fetch_max_wait_ms": 250,
     "batch_size": MEBIBYTE // 4,

@@ -36,7 +36,8 @@ class Partition:
         """Records have come after a silence, in which the judge may have stopped waiting for their topic."""
         return bool(self.gathered) and not self.has_labels and not self._is_flowing
 
-    def store(self, watched: Watched, forwarder: Forwarder) -> None:
+    def store(self, watched: Watched, forwarder: Forwarder) -> int:
+        """Returns how many records or labels the messages held."""
         batch, model = self.gathered, watched.model
         messages = Messages(batch.values, batch.headers)
         span = Span(self.generation, self.position, batch.offsets[-1] + 1, np.fromiter(batch.offsets, np.int64))
@@ -44,6 +45,7 @@ class Partition:
         if self.has_labels:
             labels = watched.read_labels(messages)
             watched.take_labels(labels, delivery)
+            rows = len(labels.message)
             for row, fault in sorted(labels.faults.items())[:FAULTS_SHOWN]:
                 place = f"{self.name}@{span.offsets[labels.message[row]]}"
                 log.warning("%s: %s is no label: %s", model.name, place, model.redactor.fault(fault))
@@ -51,7 +53,9 @@ class Partition:
             screened = watched.screen(messages)
             watched.take(screened, replace(delivery, unforwarded=forwarder.forward(self.name, batch, screened)))
             forwarder.forget(self.name)
+            rows = screened.verdicts.size
         self.position, self.gathered, self._stored_at = span.stop, Fetched(), time.monotonic()
+        return rows
 
     def report(self, scope: Scope, position: int, end: int, leaving: bool) -> None:
         """Say that the reader is alive. `position` is the client's, which also passes over transactions' markers."""

@@ -24,8 +24,8 @@ from filters.errors import InputError
 Format = Literal["csv", "json", "parquet"]
 
 BLOCK_CHARACTERS = 4 << 20
-SLICES_A_BLOCK, FEWEST_SLICES, MOST_SLICES = 64, 128, 384
-ENOUGH_LINES = 8_192  # to share the fixed cost of each column
+SLICES_A_BLOCK, MOST_SLICES = 64, 384
+ENOUGH_LINES = 30_000  # to share the fixed cost of a batch
 LONGEST_ROW = 64 << 20
 MOST_COLUMNS = 20_000
 PEEKED_BYTES = 4096
@@ -155,9 +155,9 @@ class Text:
     def encoded_lines(self) -> list[bytes]:
         """A few blocks' lines. Slices that fit the processor's cache are read twice as fast."""
         lines: list[bytes] = []
-        for slices in range(1, MOST_SLICES + 1):
+        for _ in range(MOST_SLICES):
             lines += split_lines(self.characters(BLOCK_CHARACTERS // SLICES_A_BLOCK) + self.line())
-            if slices >= FEWEST_SLICES and len(lines) >= ENOUGH_LINES:
+            if len(lines) >= ENOUGH_LINES:
                 break
         return lines
 
