@@ -31,6 +31,7 @@ from monitor.cli import (
 from monitor.cli.options import CONFIG_VARIABLE
 
 BAD_INPUT, FAILURE = 2, 3
+LARGEST_REUSED_BLOCK = 31 * 2**20
 OBJECTS_BETWEEN_COLLECTIONS = 200_000  # a batch makes many objects and no cycles, so looking for cycles is waste
 
 
@@ -112,6 +113,8 @@ def main() -> None:
     for pool in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(pool, "1")
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    # Once a block this large was freed, glibc reuses smaller ones instead of mapping new pages for each: mallopt(3).
+    bytes(LARGEST_REUSED_BLOCK)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a record may hold characters that the terminal's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
