@@ -1,4 +1,4 @@
-"""The daemon's speed and memory from a real broker, beside a loop that only reads the same topic (Linux only).
+"""The daemon's speed and memory from a real broker, beside loops that only read the same topic (Linux only).
 
 python -m benchmarks.kafka [--records N]
 
@@ -9,7 +9,9 @@ import argparse
 import gc
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,8 +26,10 @@ from tests.support.kafka import Topics
 from tests.support.loans import as_messages
 from tests.support.streaming import Deployment
 
-PARTITIONS = 4
+PARTITIONS, ROUNDS = 4, 3
 PATIENCE_SECONDS = 1_800
+
+Loop = Callable[[KafkaConsumer, int], None]
 
 
 def cpu_seconds(process_id: int) -> float:
@@ -46,14 +50,23 @@ def peak_megabytes(process_id: int) -> float:
     return int(Path(f"/proc/{process_id}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
-def bare_rate(address: str, topic: str, count: int, settings: dict[str, object]) -> float:
+def by_polling(consumer: KafkaConsumer, count: int) -> None:
+    while count > 0:
+        count -= sum(map(len, consumer.poll(1_000).values()))
+
+
+def by_iterating(consumer: KafkaConsumer, count: int) -> None:
+    for _ in islice(consumer, count):
+        pass
+
+
+def bare_rate(address: str, topic: str, count: int, read: Loop, settings: dict[str, object]) -> float:
     gc.collect()
     gc.freeze()  # what this process has loaded must not slow the loop down
     with KafkaConsumer(bootstrap_servers=address, auto_offset_reset="earliest", **settings) as consumer:
         consumer.assign([TopicPartition(topic, number) for number in range(PARTITIONS)])
-        started, read = time.process_time(), 0
-        while read < count:
-            read += sum(map(len, consumer.poll(1_000).values()))
+        started = time.process_time()
+        read(consumer, count)
         return count / (time.process_time() - started)
 
 
@@ -80,20 +93,26 @@ def main() -> None:
         print(f"{count:,} messages of {len(as_messages(records[:1])[0])} bytes, in {PARTITIONS} partitions")
 
         tuned = {key: value for key, value in DEFAULTS.items() if key in KafkaConsumer.DEFAULT_CONFIG}
-        bare = {"its defaults": {}, "the daemon's settings": tuned}
-        rates = {name: bare_rate(broker.address, topic, count, settings) for name, settings in bare.items()}
-        for name, rate in rates.items():
-            print(f"{'kafka-python with ' + name:44}{rate:9,.0f} a CPU-second", flush=True)
-
-        for name, state in {"SQLite": str(folder.path / "state"), "PostgreSQL": postgres.new_database()}.items():
-            deployment, database_before = Deployment(folder, broker.address, state), database_seconds(postgres)
-            with deployment.store:
-                rate, memory = daemon_rate(deployment, kafka, topic, count)
-                disk = deployment.store.size() / count
-            share = rate / max(rates.values())
-            print(f"{'the daemon on ' + name:44}{rate:9,.0f} a CPU-second, {share:.2f} of the faster loop")
-            print(f"    {memory:.0f} MB of memory at most, {disk:.0f} bytes a record on disk", flush=True)
-        print(f"    PostgreSQL itself: {count / (database_seconds(postgres) - database_before):,.0f} a CPU-second")
+        loops = {
+            "a loop over the consumer": (by_iterating, {}),
+            "a loop of polls": (by_polling, {}),
+            "a loop of polls with the daemon's settings": (by_polling, tuned),
+        }
+        for round_number in range(1, ROUNDS + 1):  # in turn, since a machine's speed wanders
+            print(f"Round {round_number}, in records a CPU-second")
+            rates = {name: bare_rate(broker.address, topic, count, *loop) for name, loop in loops.items()}
+            for name, rate in rates.items():
+                print(f"  {name:44}{rate:9,.0f}", flush=True)
+            states = {"SQLite": str(folder.path / f"state-{round_number}"), "PostgreSQL": postgres.new_database()}
+            for name, state in states.items():
+                deployment, database_before = Deployment(folder, broker.address, state), database_seconds(postgres)
+                with deployment.store:
+                    rate, memory = daemon_rate(deployment, kafka, topic, count)
+                    disk = deployment.store.size() / count
+                shares = ", ".join(f"{rate / bare:.2f}" for bare in rates.values())
+                print(f"  {'the daemon on ' + name:44}{rate:9,.0f}, which is {shares} of these")
+                print(f"    {memory:.0f} MB of memory at most, {disk:.0f} bytes a record on disk", flush=True)
+            print(f"    PostgreSQL itself: {count / (database_seconds(postgres) - database_before):,.0f}")
 
 
 if __name__ == "__main__":

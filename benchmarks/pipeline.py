@@ -1,6 +1,6 @@
 """The whole pipeline and each command, on made-up records: speed and memory (Linux only).
 
-python -m benchmarks.pipeline [--records N] [--only files|commands|http]
+python -m benchmarks.pipeline [--records N] [--only files|texts|commands|http]
 
 A rate leaves start-up out: it is the extra records of a long run over a short one, by their extra processor time.
 """
@@ -10,6 +10,7 @@ import shutil
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 from statistics import median, quantiles
 from tempfile import TemporaryDirectory
@@ -23,8 +24,8 @@ from tests.support.daemon import RunningDaemon, wait_until
 from tests.support.folder import Folder
 from tests.support.loans import as_messages
 
-USUAL_FIELDS, REFERENCE_ROWS, SHORT_RUN = 20, 10_000, 1_000
-PER_DAY, CLIENTS = 1_000_000, 16
+USUAL_FIELDS, REFERENCE_ROWS, SHORT_RUN = 20, 10_000, 100
+PER_DAY, CLIENTS, VOCABULARY = 1_000_000, 16, 20_000
 WORDS = pl.Series(["north", "south", "east", "west", "centre", "abroad"])
 
 
@@ -61,7 +62,7 @@ def rate(folder: Folder, case: str, records: pl.DataFrame, suffix: str = "jsonl"
         costs.append(run(folder.path, command, name, "--json", *["--state", "state"] * (command == "replay")))
     per_second = (records.height - SHORT_RUN) / (costs[2].cpu_seconds - costs[1].cpu_seconds)
     figures = f"{records.height:>10,} records {per_second:>9,.0f} a CPU-second {costs[2].megabytes:5.0f} MB"
-    print(f"{command:7}{case:34}{figures}", flush=True)
+    print(f"{command:7}{case:38}{figures}", flush=True)
 
 
 def nested(records: pl.DataFrame) -> pl.DataFrame:
@@ -81,6 +82,34 @@ def from_files(path: Path, count: int) -> None:
     rate(set_up(path, USUAL_FIELDS, nested), "20 fields, nested JSON", nested(usual))
     for fields in (5, 50, 500):
         rate(set_up(path, fields), f"{fields} fields", made_up(count // 2, fields, seed=1).drop("label"))
+
+
+def with_texts(count: int, words: int, seed: int) -> pl.DataFrame:
+    """Each text is new, and its words are as unevenly common as a language's."""
+    random = np.random.default_rng(seed)
+    letters = np.random.default_rng(0).integers(ord("a"), ord("z"), (VOCABULARY, 6), np.uint8)
+    chosen = letters.view("S6").astype(str)[random.zipf(1.3, (count, words)) % VOCABULARY, 0]
+    return made_up(count, 0, seed).with_columns(query=pl.Series(list(map(" ".join, chosen.tolist()))))
+
+
+def texts(path: Path, count: int) -> None:
+    """A text costs a thousand times what a number does, so there are fewer."""
+    for method, words in product(("lexical", "embeddings"), (10, 300, 3_000)):
+        shutil.rmtree(path, ignore_errors=True)
+        path.mkdir()
+        folder, records = Folder(path), with_texts(SHORT_RUN + count // 150, words, seed=1).drop("label")
+        reference = folder.save(with_texts(500, words, seed=0), "reference.jsonl")
+        run(path, "init", reference, "--text", "query", "--text-method", method)
+        case = f"texts of {7 * words - 1:,} letters, {method}"
+        rate(folder, case, records)
+        with RunningDaemon(path) as daemon:
+            print(f"POST /v1/check, {case}: {latency(daemon, 'check', as_messages(records[:200]))}", flush=True)
+
+
+def latency(daemon: RunningDaemon, route: str, messages: list[bytes]) -> str:
+    answers = (daemon.post(f"/v1/{route}", [message]).raise_for_status() for message in messages)
+    waits = [answer.elapsed.total_seconds() * 1_000 for answer in answers]
+    return f"median {median(waits):.1f} ms, 99th percentile {quantiles(waits, n=100)[-1]:.1f} ms"
 
 
 def commands(path: Path, count: int) -> None:
@@ -112,10 +141,7 @@ def over_http(path: Path, count: int) -> None:
     messages = as_messages(made_up(count, USUAL_FIELDS, seed=1).drop("label"))
     with RunningDaemon(path) as daemon:
         for route in ("check", "records"):
-            answers = (daemon.post(f"/v1/{route}", [message]).raise_for_status() for message in messages[:2_000])
-            waits = [answer.elapsed.total_seconds() * 1_000 for answer in answers]
-            worst = quantiles(waits, n=100)[-1]
-            print(f"POST /v1/{route}, one record: median {median(waits):.1f} ms, 99th percentile {worst:.1f} ms")
+            print(f"POST /v1/{route}, one record: {latency(daemon, route, messages[:2_000])}")
         started = time.monotonic()
         with ThreadPoolExecutor(CLIENTS) as clients:
             list(
@@ -135,7 +161,7 @@ def over_http(path: Path, count: int) -> None:
 
 
 def main() -> None:
-    parts = {"files": from_files, "commands": commands, "http": over_http}
+    parts = {"files": from_files, "texts": texts, "commands": commands, "http": over_http}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=300_000)
     parser.add_argument("--only", choices=parts)
