@@ -16,7 +16,9 @@ class Network(msgspec.Struct):
         for depth, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True), 1):
             layer = layers[-1] @ weights
             layer += biases
-            layers.append(np.maximum(layer, 0, out=layer) if depth < len(self.weights) else layer)
+            if depth < len(self.weights):
+                np.maximum(layer, np.zeros_like(biases), out=layer)  # twice as fast as with a scalar
+            layers.append(layer)
         return layers
 
     def log_odds(self, features: Floats) -> Floats:

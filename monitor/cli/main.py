@@ -1,5 +1,6 @@
 """The `driftgate` command, and its exit codes."""
 
+import atexit
 import gc
 import io
 import logging
@@ -113,6 +114,7 @@ def main() -> None:
     for pool in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(pool, "1")
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or the interpreter would search all that is loaded for cycles before it exits
     # Once a block this large was freed, glibc reuses smaller ones instead of mapping new pages for each: mallopt(3).
     bytes(LARGEST_REUSED_BLOCK)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a record may hold characters that the terminal's encoding lacks

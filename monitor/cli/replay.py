@@ -62,7 +62,7 @@ def replay(
 
     with (
         TemporaryDirectory(prefix="driftgate-") as scratch,
-        Store(state or scratch, durable=bool(state)).open("create") as store,
+        Store(state or scratch, durable=False).open("create") as store,
     ):
         if earlier := Overview.read(store, watched.name).totals["records"]:
             remark(f"{store.name} already holds {counted(earlier, 'record')}. This file's are added to them.", "yellow")

@@ -18,7 +18,7 @@ from monitor.formats.json_text import UnreadableError, as_object, read_json, ref
 from monitor.formats.layout import Layout, Path
 
 SMALL_MESSAGE = 2_048  # bytes: too few to do harm, so they are not measured against the limits
-VALUES_AT_ONCE = 10_000  # so few stay in the processor's cache between decoding and sorting into columns
+VALUES_AT_ONCE = 20_000  # so few stay in the processor's cache between decoding and sorting into columns
 FEWEST_ROWS_AT_ONCE = 100
 
 Row = msgspec.Struct

@@ -34,7 +34,7 @@ Permission = Literal["open", "create", "migrate"]
 
 class Store:
     def __init__(self, location: str, *, clock: Callable[[], float] = time.time, durable: bool = True) -> None:
-        """Connects on first use. A store that is not `durable` need not outlast a power cut."""
+        """Connects on first use. Unless it is `durable`, a power cut may undo its last transactions."""
         self.clock = clock
         self.folder = None if is_url(location) else Path(location)
         if self.folder and self.folder.is_file():
@@ -185,7 +185,7 @@ def _sqlite(file: Path, durable: bool) -> sql.Engine:
     @sql.event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
         connection.executescript(
-            f"PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA synchronous={'FULL' if durable else 'OFF'};"
+            f"PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA synchronous={'FULL' if durable else 'NORMAL'};"
             "PRAGMA journal_size_limit=67108864; PRAGMA cache_size=-8192;"
             "PRAGMA secure_delete=OFF"  # some builds overwrite each freed page; erasing a record rewrites the file
         )
