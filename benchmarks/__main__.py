@@ -9,29 +9,23 @@ and in intents/ queries with the columns `text` and `split`.
 import argparse
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 
 def runs(folder: Path) -> list[tuple[str, list[object]]]:
     """Each benchmark with its arguments. Some have one form for speed and another for quality."""
-    speed = [
-        "pipeline",
-        "formats",
-        "kafka",
-        "label_join",
-        "table_files",
-        "filter",
-        "drift_speed",
-        "pages",
-        "scrape",
-        "truth_tools",
-    ]
+    speed = ["pipeline", "formats", "kafka", "table_files", "filter", "drift_speed", "pages", "scrape", "truth_tools"]
     return [
-        *((name, []) for name in [*speed, "false_alarms", "faults", "soak"]),
-        *((name, [folder]) for name in ["speed_peers", "drift_peers", "accuracy_peers", "intervals"]),
-        *((name, [folder / "intents"]) for name in ["text", "harvest_loop"]),
+        ("false_alarms", []),
+        *((name, [folder]) for name in ["drift_peers", "accuracy_peers", "intervals"]),
+        *((name, [folder / "intents"]) for name in ["harvest_loop", "text"]),
         ("filter", ["--data", folder / "tables"]),
         ("truth_tools", [*sorted(folder.glob("intents/*.parquet")), *sorted(folder.glob("tables/*.parquet"))]),
+        ("speed_peers", [folder]),
+        *((name, []) for name in speed),
+        ("pages", ["--postgres"]),
+        *((name, []) for name in ["label_join", "faults", "soak"]),
     ]
 
 
@@ -46,8 +40,10 @@ def main() -> None:
     for name, arguments in runs(given.folder):
         if name in (given.names or known):
             print(f"\n== {name}", flush=True)
+            started = time.monotonic()
             if subprocess.call([sys.executable, "-m", f"benchmarks.{name}", *map(str, arguments)]):
                 failed.append(name)
+            print(f"== {name} took {(time.monotonic() - started) / 60:.1f} minutes", flush=True)
     sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
 
 
