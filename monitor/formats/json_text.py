@@ -9,8 +9,10 @@ import numpy as np
 LARGEST_MESSAGE = 32 * 2**20
 DEEPEST_NESTING = 100
 MOST_FIELDS = 250_000  # in all of a message's objects together
+SCANNED_AT_ONCE = 2**16
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}:'))
+_NOT_SEPARATION = bytes(set(range(256)) - set(b'"[]{},'))
 _STEPS = np.zeros(256, np.int8)
 _STEPS[list(b"[{")], _STEPS[list(b"]}")] = 1, -1
 
@@ -31,6 +33,20 @@ def refuse_past_limits(message: bytes) -> None:
         raise UnreadableError(f"the message has {fields:,} fields, and the limit is {MOST_FIELDS:,}")
     if _STEPS[np.frombuffer(structure, np.uint8)].cumsum(dtype=np.int32).max(initial=0) > DEEPEST_NESTING:
         raise UnreadableError(f"the message is nested more than {DEEPEST_NESTING} levels deep")
+
+
+def count_elements(array: bytes) -> int:
+    """Of a JSON array that is not empty, without making an object of each."""
+    plain = array.replace(b"\\\\", b"").replace(b'\\"', b"")
+    count, depth, is_in_text = 1, 0, False
+    for start in range(0, len(plain), SCANNED_AT_ONCE):
+        marks = np.frombuffer(plain[start : start + SCANNED_AT_ONCE].translate(None, _NOT_SEPARATION), np.uint8)
+        if len(marks):
+            in_text = np.logical_xor.accumulate(marks == ord('"')) ^ is_in_text
+            depths = depth + (_STEPS[marks] * ~in_text).cumsum(dtype=np.int32)
+            count += int(np.count_nonzero((marks == ord(",")) & ~in_text & (depths == 1)))
+            depth, is_in_text = depths[-1], in_text[-1]
+    return count
 
 
 def read_json(message: bytes) -> Any:

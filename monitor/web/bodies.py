@@ -7,6 +7,7 @@ from fastapi import HTTPException, Request
 
 from filters.errors import InputError
 from monitor.formats.decoded import Messages
+from monitor.formats.json_text import count_elements
 
 LARGEST_BODY = 64 * 2**20
 MOST_MESSAGES = 200_000
@@ -62,6 +63,10 @@ def _lines(body: bytes) -> list[bytes]:
 
 def _elements(body: bytes) -> list[bytes]:
     """Each as it was sent, so that it is measured and refused alone."""
+    if body.count(b",") >= MOST_LINES and (count := count_elements(body)) > MOST_MESSAGES:
+        if _is_one_value(body):  # cut up, millions of short elements would take gigabytes
+            _refuse_over(MOST_MESSAGES, count)
+        return _one_or_lines(body)
     outline = _outline(body)
     try:
         found = _read_array(outline)

@@ -56,3 +56,26 @@ def test_too_many_lines_are_refused_before_they_are_cut_up():
     finally:
         tracemalloc.stop()
     assert peak < 2 * len(body)
+
+
+@pytest.mark.parametrize("end", [b"1]", b""])
+def test_too_many_elements_are_not_cut_up(end):
+    body = b"[" + b"1," * 1_000_000 + end
+    tracemalloc.start()
+    try:
+        if end:
+            with pytest.raises(HTTPException, match="413"):
+                messages_in(body)
+        else:
+            assert messages_in(body) == [body]
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 2 * len(body)
+
+
+def test_commas_inside_elements_do_not_count_toward_the_limit():
+    elements = [rb'"\",],\\"', b"[1,2,{}]", b'{"a":",","b":[1,2]}', b'","'] * 50_000
+    assert messages_in(b"[" + b",".join(elements) + b"]") == elements
+    with pytest.raises(HTTPException, match="413"):
+        messages_in(b"[" + b",".join(elements) + b",1]")
