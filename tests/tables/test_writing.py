@@ -58,3 +58,9 @@ def test_an_interrupted_export_leaves_the_old_file_alone(tmp_path, kind):
 def test_an_unknown_suffix_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"must end in one of \.csv"):
         write_table(pl.DataFrame({"id": ["a"]}), tmp_path / "a.xlsx")
+
+
+def test_a_column_named_with_a_star_is_written_to_parquet(tmp_path):
+    frames = [pl.DataFrame({"a": [1], "*": [None]}), pl.DataFrame({"*": ["x"], "a": [1.5]})]
+    write_batches(frames, tmp_path / "a.parquet")
+    assert read_table(tmp_path / "a.parquet").to_dicts() == [{"a": 1, "*": None}, {"a": 1.5, "*": "x"}]

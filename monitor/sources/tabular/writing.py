@@ -98,11 +98,11 @@ def _as_cells(column: pl.Series) -> pl.Series:
 def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes], folder: Path) -> None:
     """By way of one file a frame, since a column that is empty in the first frame has no type yet."""
     with TemporaryDirectory(prefix=".driftgate-", dir=folder) as scratch:
-        parts, shapes = [], []
+        parts, stand_ins = [], dict[str, str]()  # polars would take the name * for all columns
         for number, frame in enumerate(frames):
             parts.append(Path(scratch, str(number)))
-            frame.write_parquet(parts[-1], compression="lz4")
-            shapes.append(frame.clear())
-        schema = pl.concat(shapes or [pl.DataFrame()], how="diagonal_relaxed").schema
-        scans = [pl.scan_parquet(part, glob=False).cast(schema).select(pl.selectors.by_name(schema)) for part in parts]
-        pl.concat(scans or [pl.LazyFrame()], parallel=False).sink_parquet(file)
+            numbered = {stand_ins.setdefault(column.name, str(len(stand_ins))): column for column in frame}
+            pl.DataFrame(numbered).write_parquet(parts[-1], compression="lz4")
+        scans = [pl.scan_parquet(part, glob=False) for part in parts]
+        whole = pl.concat(scans or [pl.LazyFrame()], how="diagonal_relaxed", parallel=False)
+        whole.select(pl.col(stand_in).alias(name) for name, stand_in in stand_ins.items()).sink_parquet(file)
