@@ -13,7 +13,7 @@ from filters.classes import describe_refusals, harmed_class
 from filters.custom.checks import open_custom
 from filters.image.settings import ImageSettings
 from filters.model import GateModel, Known, Media
-from filters.notes import rule_notes, table_note
+from filters.notes import rule_notes, table_note, value_notes
 from filters.policy import conclude
 from filters.records import Records, Words
 from filters.rules.checks import Rules
@@ -66,9 +66,8 @@ def learn_gate(
     media = draft.learn_media(ground_truth, text_settings, image_settings)
     known = Known.learn([reference] if ground_truth is None else [reference, ground_truth], draft.assumptions)
     verdicts = draft.verdicts()
-    return Learned(
-        draft.assumptions, GateModel(table, media, known), verdicts, [*rule_notes(new, sample), *draft.notes]
-    )
+    notes = [*rule_notes(new, sample), *value_notes(draft.assumptions, reference), *draft.notes]
+    return Learned(draft.assumptions, GateModel(table, media, known), verdicts, notes)
 
 
 def propose_assumptions(reference: Records, inputs: list[str], known: Assumptions | None = None) -> Assumptions:

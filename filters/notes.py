@@ -1,13 +1,17 @@
 """What `init` tells the user about the rules and the table filter."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
-from filters.assumptions import FieldRules
+import numpy as np
+
+from filters.assumptions import Assumptions, FieldRules
 from filters.records import Records
-from filters.rules.inference import holds_quantities
+from filters.rules.checks import ACCENT_FORMS
+from filters.rules.inference import count_words, holds_quantities
 from filters.rules.learning import ROUNDING_ROOM, SMALL_SAMPLE
 from filters.table.learning import FEWEST_ROWS, LearnedTable
+from filters.values import composed
 from filters.wording import counted
 
 NAMES_LISTED = 8
@@ -42,12 +46,38 @@ def rule_notes(fields: dict[str, FieldRules], sample: Records) -> Iterator[str]:
             if rules.type in ("category", "identifier") and holds_quantities(sample, name)
         ],
     }
+    yield from _with_names(remarks)
+    if fields and len(sample) < SMALL_SAMPLE:
+        yield f"Rules from only {len(sample)} records are rough guesses. Read them before you rely on them."
+
+
+def value_notes(assumptions: Assumptions, reference: Records) -> Iterator[str]:
+    """On values that are easily overlooked, in old fields as in new ones."""
+    unbounded = [name for name in assumptions.numeric if _allows_infinity(assumptions.fields[name], reference, name)]
+    remarks = {
+        "Infinite somewhere in the reference, so with no bound on that side (write one to refuse infinity)": unbounded
+    }
+    yield from _with_names(remarks)
+    yield from accent_notes({name: count_words(reference.words(name)) for name in assumptions.categorical})
+
+
+def accent_notes(values: Mapping[str, Iterable[str]]) -> Iterator[str]:
+    """The model may well take the two forms for two values, so they are not made one."""
+    spellings = {name: set(words) for name, words in values.items()}
+    mixed = [name for name, words in spellings.items() if len(set(map(composed, words))) < len(words)]
+    return _with_names({f"A value counts as two, which look alike and differ in {ACCENT_FORMS}": mixed})
+
+
+def _with_names(remarks: dict[str, list[str]]) -> Iterator[str]:
     for remark, names in remarks.items():
         if names:
             rest = f" and {len(names) - NAMES_LISTED} more" * (len(names) > NAMES_LISTED)
             yield f"{remark}: {', '.join(names[:NAMES_LISTED])}{rest}."
-    if fields and len(sample) < SMALL_SAMPLE:
-        yield f"Rules from only {len(sample)} records are rough guesses. Read them before you rely on them."
+
+
+def _allows_infinity(rules: FieldRules, reference: Records, name: str) -> bool:
+    open_ends = [end for end, bound in ((-math.inf, rules.min), (math.inf, rules.max)) if bound is None]
+    return bool(np.isin(reference.numbers(name).values, open_ends).any())
 
 
 def _is_constant(rules: FieldRules) -> bool:

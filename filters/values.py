@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from typing import Any
@@ -26,6 +27,11 @@ def as_word(value: Any) -> str | None:
     if hasattr(value, "tolist"):  # numpy's scalars and arrays
         return as_word(value.tolist())
     return msgspec.json.encode(value, enc_hook=str, order="sorted").decode().strip('"')
+
+
+def composed(word: str) -> str:
+    """One spelling for an accented letter, which Unicode can also write as a letter and then its accent."""
+    return unicodedata.normalize("NFC", word)
 
 
 def as_number(value: Any) -> float | None:

@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 from filters.arrays import Integers, Mask
 from filters.assumptions import ORDERED_TYPES, Assumptions, Comparison, FieldRules, matcher
 from filters.privacy import quote
-from filters.records import Records
-from filters.values import as_instant, as_word
+from filters.records import Numbers, Records
+from filters.values import as_instant, as_word, composed
 from filters.verdicts import Finding
 from filters.wording import counted
 
 LONGEST_VALUE = 100_000  # characters, where a field states no max_length. Text and image filters have their own limits.
 VALUES_LISTED = 8
+ACCENT_FORMS = "how Unicode writes its accents, composed (NFC) or decomposed (NFD)"
 LOCAL_DATE = re.compile(
     r"(\d\d?[/.-](\d\d?|[A-Za-z]{3})[/.-]\d{2,4}|\d{4}[/.]\d\d?[/.]\d\d?|\d{4}-\d\d)([ T]\d\d?:\d\d.{0,20})?"
 )
@@ -73,6 +74,7 @@ class FieldCheck:
         self._low = -math.inf if rules.min is None else rules.min
         self._high = math.inf if rules.max is None else rules.max
         self._allowed = None if rules.values is None else frozenset(rules.values)
+        self._look_alikes = frozenset(map(composed, rules.values or ()))
         self._matches = None if rules.pattern is None else matcher(rules.pattern)
         usual_limit = (
             math.inf if rules.type == "image" or (rules.type == "text" and not rules.sensitive) else LONGEST_VALUE
@@ -107,6 +109,14 @@ class FieldCheck:
         words = records.words(self.name)
         return words.each(str, object), ~words.each(self._is_missing, bool)
 
+    def numbers(self, records: Records) -> Numbers:
+        """A value that the rules list as missing is neither a number nor unreadable."""
+        numbers = records.numbers(self.name)
+        if not self.rules.missing:
+            return numbers
+        marked = records.words(self.name).each(self._is_missing, bool)
+        return Numbers(np.where(marked, np.nan, numbers.values), numbers.unreadable & ~marked)
+
     def _finding(self, records: Records, fault: Fault, rows: Integers) -> Finding:
         rule, complaint = fault
         if rule == "required":
@@ -117,18 +127,14 @@ class FieldCheck:
         return not word or word.isspace() or word in self.rules.missing
 
     def _number_faults(self, records: Records) -> Iterator[tuple[Fault, Mask]]:
-        values, unreadable = records.numbers(self.name)
-        absent = np.isnan(values)
-        if self.rules.missing:
-            marked = records.words(self.name).each(self._is_missing, bool)
-            values, unreadable, absent = np.where(marked, np.nan, values), unreadable & ~marked, absent | marked
+        values, unreadable = self.numbers(records)
         faults = [
             (("type", "is not a number"), unreadable),
             (("range", f"is below the minimum, {self._low}"), values < self._low),
             (("range", f"is above the maximum, {self._high}"), values > self._high),
         ]
         if self.rules.required:
-            faults.append((("required", ""), absent & ~unreadable))
+            faults.append((("required", ""), np.isnan(values) & ~unreadable))
         if self.rules.type == "integer":
             faults.append((("type", "is not a whole number"), np.floor(values) < values))
         return ((fault, broken) for fault, broken in faults if np.count_nonzero(broken))
@@ -148,6 +154,7 @@ class FieldCheck:
         if self._allowed is not None and word not in self._allowed:
             listed = rules.values if rules.values and len(rules.values) <= VALUES_LISTED and not rules.sensitive else []
             allowed = ", ".join(listed) or f"the {counted(len(self._allowed), 'allowed value')}"
-            yield "values", f"is not one of {allowed}"
+            cause = f": it differs from one only in {ACCENT_FORMS}" * (composed(word) in self._look_alikes)
+            yield "values", f"is not one of {allowed}{cause}"
         if self._matches is not None and (len(word) > LONGEST_VALUE or not self._matches(word)):
             yield "pattern", f"does not match {rules.pattern}"
