@@ -7,6 +7,7 @@ import numpy as np
 from filters.settings import Columns
 from filters.wording import counted
 from monitor.accuracy.baseline import AccuracyBaseline
+from monitor.accuracy.classes import fold
 from monitor.accuracy.report import Basis, LabelCounts
 from monitor.accuracy.settings import AccuracySettings
 from monitor.accuracy.state import TrackerState
@@ -14,6 +15,7 @@ from monitor.accuracy.tally import LABELLED, LOSS, SERVED
 from monitor.accuracy.timeline import Stretch
 
 FEW_LABELS = 500
+CLASSES_LISTED = 10
 FEW_POSITIVES = 50
 FEW_RIGHT = 0.05
 MANY_UNANSWERED = 0.1
@@ -23,6 +25,12 @@ NEARLY_ALL_WRONG = 0.95
 
 
 def about_baseline(baseline: AccuracyBaseline, columns: Columns, has_predictions: bool) -> Iterator[str]:
+    classes = baseline.classes
+    if alike := sorted((name for name in classes.names.values() if fold(name) in classes.colliding), key=fold):
+        yield (
+            f"These are spelt nearly alike, but count as separate classes: {', '.join(alike[:CLASSES_LISTED])}. "
+            "If they are not, give each class one spelling in the reference."
+        )
     if not has_predictions:
         yield "The reference has no predictions, so accuracy, its decay and concept drift cannot be monitored."
     elif not baseline.labels:

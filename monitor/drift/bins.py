@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from filters.arrays import Floats, Mask
 from filters.records import Numbers, Words
+from monitor.accuracy.classes import fold
 
 Codes = NDArray[np.uint8]
 
@@ -96,9 +97,10 @@ class NumberBins(Struct, tag=True, dict=True):
         return codes
 
 
-class WordBins(Struct, tag=True, dict=True):
+class WordBins(Struct, tag=True, dict=True, omit_defaults=True):  # stored states know their bins by a hash of the bytes
     values: list[str]  # those with a bin to themselves, commonest first
     pools: list[list[str]]  # rarer ones, in alphabetical groups
+    are_classes: bool = False  # which, unlike an input's values, are known in any spelling
 
     @classmethod
     def learn(cls, words: Words) -> tuple[Self, Codes]:
@@ -131,8 +133,17 @@ class WordBins(Struct, tag=True, dict=True):
         groups = [[value] for value in self.values] + self.pools
         return {None: MISSING} | {word: code for code, group in enumerate(groups, FIRST_PLAIN) for word in group}
 
+    @cached_property
+    def _folded_codes(self) -> dict[str, int]:
+        return {fold(word): code for word, code in reversed(self._codes.items()) if word}
+
     def encode(self, words: Words) -> Codes:
-        return words.each(lambda word: self._codes.get(word, UNSEEN), np.uint8)
+        return words.each(
+            self._class_code if self.are_classes else lambda word: self._codes.get(word, UNSEEN), np.uint8
+        )
+
+    def _class_code(self, word: str | None) -> int:
+        return self._codes[word] if word in self._codes else self._folded_codes.get(fold(word or ""), UNSEEN)
 
 
 def spell(number: float) -> str:

@@ -34,12 +34,17 @@ def learn_drift(
     weights: Floats | None = None,
     errors: Floats | None = None,
     labels: Words | None = None,
+    predicted: str | None = None,
 ) -> tuple[DriftBaseline, list[str]]:
-    """The baseline, and notes for the user. `labels` only show whether the file was sorted by them."""
+    """The baseline, and notes for the user. `labels` only show whether the file was sorted by them.
+
+    `predicted` is the column of predicted classes.
+    """
     channels = [Channel(name, name, False, NumberBins.learn(reference.numbers(name).values)) for name in numeric]
     held_out: dict[int, Codes] = {}
-    for name in categorical:
+    for name in [*categorical, *filter(None, [predicted])]:
         bins, held_out[len(channels)] = WordBins.learn(reference.words(name))
+        bins.are_classes = name == predicted
         channels.append(Channel(name, name, False, bins))
     channels += [Channel(signal.name, signal.field, True, _signal_bins(signal)) for signal in verdicts.signals]
     encoder = Encoder(channels or [NOTHING], list(reference.columns))
