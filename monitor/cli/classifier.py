@@ -43,13 +43,14 @@ def train(
     from filters.assumptions import Check
     from filters.custom.training import train_classifier
     from filters.records import Records
+    from filters.rules.readability import require_numbers
     from monitor import baseline, settings_file
     from monitor.cli.output import progress_bar
     from monitor.config import NAME_PATTERN, Project
     from monitor.formats.layout import Layout
     from monitor.setup.roles import require_columns
     from monitor.sources.files import expecting
-    from monitor.sources.tables import read_table
+    from monitor.sources.tables import read_examples
     from monitor.sources.tabular.writing import replacing
 
     if not re.fullmatch(NAME_PATTERN, name):
@@ -61,7 +62,7 @@ def train(
     if name in (*get_args(Check), *assumptions.plugins):
         raise InputError(f"--name is {name!r}, which is already the name of a check. Give another.")
     with progress_bar("Training the classifier"):
-        table = Records.from_frame(read_table(examples, expecting(reading, settings)))
+        table = Records.from_frame(read_examples(examples, expecting(reading, settings)))
         records = Layout([*assumptions.fields, label], settings.messages.paths).complete(table)
         require_columns(records, [label, *(field or ())], examples)
         usable = [
@@ -70,6 +71,7 @@ def train(
         fields = field or [each for each in usable if each in records.columns]
         if not fields or not set(fields) <= set(usable):
             raise InputError(f"A classifier learns from columns of {examples} that are among: {', '.join(usable)}")
+        require_numbers(records, {each: assumptions.fields[each] for each in fields}, examples)
         verdicts = _verdicts(records.texts(label), unfit or ["unfit"], label)
         labelled = np.flatnonzero([verdict is not None for verdict in verdicts])
         media = baseline.load(project.folder / settings.baselines[settings.newest_version]).gate.media

@@ -91,11 +91,18 @@ def known(
     from filters.records import Records
     from monitor.cli.output import say
     from monitor.formats.layout import Layout
-    from monitor.sources.tables import read_table
+    from monitor.sources.tables import read_examples
+    from monitor.truth.events import listed
     from monitor.truth.labelling.known import add_known
 
     with open_bench(config, model, state) as bench:
         column, as_written = bench.model.columns.label or "label", bench.model.settings.assumptions.of_type("text")
-        table = read_table(file, reading.expecting([*bench.inputs, column], text=as_written))
+        table = read_examples(file, reading.expecting([*bench.inputs, column], text=as_written))
         layout = Layout([*bench.inputs, column], bench.model.settings.messages.paths)
-        say(f"Records with a known answer: {add_known(bench, layout.complete(Records.from_frame(table)), column):,}.")
+        added = add_known(bench, layout.complete(Records.from_frame(table)), column, file)
+    say(f"Records with a known answer: {added.total:,}.")
+    if added.blank:
+        say(f"Passed over {counted(added.blank, 'row')} of {file} with no label.", "yellow")
+    if added.new_classes:
+        new = listed(list(map(repr, added.new_classes)))
+        say(f"New classes, which the reference lacks: {new}. To mend a slip, give the corrected file again.", "yellow")

@@ -10,7 +10,9 @@ import numpy as np
 from filters.assumptions import Assumptions
 from filters.errors import InputError
 from filters.learning import propose_assumptions
+from filters.notes import accent_notes
 from filters.records import Records
+from filters.rules.readability import require_numbers
 from filters.settings import parse
 from monitor import baseline, settings_file
 from monitor.config import ModelSettings, Project
@@ -44,6 +46,7 @@ def retrain(
     settings = project.settings.models[model]
     roles = [column for _, column in settings.columns if column]
     require_columns(reference, [settings.columns.prediction, weight], "The reference")
+    require_numbers(reference, settings.assumptions.fields, "The reference")
     columns = settings.columns.model_copy(
         update={role: None for role, column in settings.columns if column not in reference.columns}
     )
@@ -75,7 +78,9 @@ def retrain(
         for name, now in learned.baseline.accuracy.metrics.items()
         if name in earlier.accuracy.metrics
     ]
-    return Change(version, learned.notes, facts + differences(before, after))
+    listed = {name: [*before.get(name, {}).get("values", ()), *proposed[name].get("values", ())] for name in proposed}
+    notes = dict.fromkeys([*accent_notes(listed), *learned.notes])
+    return Change(version, list(notes), facts + differences(before, after))
 
 
 def adopt(project: Project, model: str, store: Store, version: str, since: float | None, until: float | None) -> Change:

@@ -10,13 +10,15 @@ from xxhash import xxh3_64_hexdigest
 
 from filters.archive import pack
 from filters.arrays import Floats
-from filters.assumptions import Assumptions
+from filters.assumptions import Assumptions, FieldRules
 from filters.errors import InputError
 from filters.learning import learn_gate
 from filters.records import Records
+from filters.rules.readability import require_numbers
 from filters.settings import Columns
 from filters.wording import counted
 from monitor.accuracy.learning import infer_task, learn_accuracy
+from monitor.accuracy.scoring import learn_classes
 from monitor.accuracy.settings import Task
 from monitor.baseline import FOLDER, Baseline
 from monitor.drift.learning import learn_drift
@@ -58,7 +60,10 @@ def learn(lesson: Lesson) -> Learned:
             f"Give at least {FEWEST_RECORDS}, and better thousands."
         )
     task, weights = lesson.task or infer_task(reference, columns), _weights(lesson)
+    reference = _with_classes_respelt(reference, columns) if task == "classification" else reference
     doubts = doubt_roles(reference, columns, task, is_task_given=bool(lesson.task))
+    outputs = [columns.confidence, columns.score, *[columns.prediction, columns.label] * (task == "regression")]
+    require_numbers(reference, dict.fromkeys(filter(None, outputs), FieldRules(type="number")), "The reference")
     classes = reference.words(columns.label) if columns.label and task == "classification" else None
     gate = learn_gate(
         reference,
@@ -70,6 +75,8 @@ def learn(lesson: Lesson) -> Learned:
         **lesson.gate_options,
     )
     assumptions = gate.assumptions
+    if lesson.ground_truth is not None:
+        require_numbers(lesson.ground_truth, assumptions.fields, "The ground truth")
     numeric, categorical = assumptions.numeric, assumptions.categorical
     accuracy, errors, accuracy_notes = learn_accuracy(
         reference, columns, task, gate.verdicts, numeric, categorical, weights, fingerprints(reference, assumptions)
@@ -80,12 +87,13 @@ def learn(lesson: Lesson) -> Learned:
             *numeric,
             *filter(None, [columns.confidence, columns.score, columns.prediction if task == "regression" else None]),
         ],
-        [*categorical, *filter(None, [columns.prediction if task == "classification" else None])],
+        categorical,
         gate.verdicts,
         reference.instants(columns.time).values if columns.time else None,
         weights,
         errors,
         labels=classes,
+        predicted=columns.prediction if task == "classification" else None,
     )
     baseline = Baseline(
         columns=list(reference.columns),
@@ -107,6 +115,14 @@ def save_baseline(baseline: Baseline, folder: Path, model: str) -> str:
     with replacing(folder / name) as file:
         file.write(data)
     return name
+
+
+def _with_classes_respelt(reference: Records, columns: Columns) -> Records:
+    """So that all that is learned agrees on what the classes are."""
+    classes = learn_classes(reference, columns, "classification", np.ones(len(reference)))
+    names = filter(None, [columns.prediction, columns.label])
+    respelt = {name: classes.respell(reference.words(name)).series() for name in names}
+    return Records({**reference.columns, **respelt}, len(reference))
 
 
 def _weights(lesson: Lesson) -> Floats | None:

@@ -13,11 +13,11 @@ from monitor.formats.layout import Layout, flattened
 from monitor.formats.probabilities import Probabilities
 from monitor.setup.roles import USUAL_NAMES, require_columns
 from monitor.sources.files import expecting
-from monitor.sources.tables import ReadOptions, read_table
+from monitor.sources.tables import ReadOptions, read_examples
 
 
 def read_reference(path: Path, options: ReadOptions, whole: Collection[str | None]) -> Records:
-    return by_fields(Records.from_frame(read_table(path, options)), whole)
+    return by_fields(Records.from_frame(read_examples(path, options)), whole)
 
 
 def by_fields(table: Records, whole: Collection[str | None]) -> Records:

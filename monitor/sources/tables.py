@@ -23,7 +23,7 @@ from monitor.sources.tabular.opening import Source, open_source
 from monitor.sources.tabular.options import DEFAULT_OPTIONS, ReadOptions
 from monitor.sources.tabular.writing import write_batches, write_table
 
-__all__ = ["Piece", "ReadOptions", "read_batches", "read_table", "write_batches", "write_table"]
+__all__ = ["Piece", "ReadOptions", "read_batches", "read_examples", "read_table", "write_batches", "write_table"]
 
 BATCH_ROWS = 8192
 SLICE_BYTES = 24 << 20
@@ -42,6 +42,15 @@ def read_table(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> pl.DataFra
     """The whole file, or standard input for "-". A broken row is refused."""
     with open_source(path, options.encoding) as source:
         return read_source(source, options)
+
+
+def read_examples(path: Path, options: ReadOptions) -> pl.DataFrame:
+    """A table to learn from, which a header alone is not."""
+    with open_source(path, options.encoding) as source:
+        frame = read_source(source, options)
+    if not frame.height:
+        raise InputError(f"{source.name} has no rows.")
+    return frame
 
 
 def read_source(source: Source, options: ReadOptions) -> pl.DataFrame:

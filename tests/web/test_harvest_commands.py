@@ -153,6 +153,17 @@ def test_merging_keeps_the_users_rows_and_can_be_repeated(new_topics):
     assert rows == [*own.rows(), ("", DRONES[0], "flying", "")]
 
 
+@pytest.mark.parametrize("name", ["own.csv", "own.jsonl", "own.parquet"])
+def test_the_users_rows_can_come_through_a_pipe(new_topics, name):
+    site = new_topics()
+    site.folder.save(pl.DataFrame({"text": ["17.0"], "label": ["01"], "note": ["TRUE"]}), name)
+    site.run("harvest", "label", "--id", "n0", "--as", "drones")
+    with (site.folder.path / name).open("rb") as piped, patch("sys.stdin", piped):
+        site.run("truth", "export", "out.parquet", "--merge", "-")
+    merged = read_table(site.folder.path / "out.parquet").select("text", "label", "note")
+    assert merged.rows() == [("17.0", "01", "TRUE"), (DRONES[0], "drones", None)]
+
+
 def test_rules_label_only_what_they_match_and_are_marked(new_topics):
     site = new_topics()
     assert VOUCHERS[0] in site.run("harvest", "label", "--pattern", "VOUCHER (is|exp)", "--as", "x", "--dry-run").stdout

@@ -27,6 +27,9 @@ class Answers:
     def classes(self) -> list[str]:
         return sorted(self._names.values(), key=str.casefold)
 
+    def is_blank(self, answer: str) -> bool:
+        return not (self._classes.key(answer) if self.task == "classification" else answer.strip())
+
     def spelt(self, answer: str) -> str:
         """The answer as it is stored. A class takes its known spelling, and a new one is remembered."""
         longest = LONGEST_TEXT if self.task == "extraction" else LONGEST_CLASS

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from filters.assumptions import FieldRules
 from filters.records import Records
 from monitor.formats.labels import Labels
 from monitor.pipeline.delivery import Delivery
@@ -36,6 +37,10 @@ class Bench:
     @property
     def inputs(self) -> list[str]:
         return self.model.settings.assumptions.stored
+
+    @property
+    def input_rules(self) -> dict[str, FieldRules]:
+        return {name: self.model.settings.assumptions.fields[name] for name in self.inputs}
 
     def reading(self) -> AbstractContextManager[Scope]:
         return self.store.reading(self.model.name)

@@ -8,12 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from filters.assumptions import FieldRules
 from filters.errors import InputError
 from filters.records import Records
+from filters.rules.readability import require_numbers
 from monitor.durations import iso
 from monitor.formats.layout import Layout
 from monitor.setup.roles import Provenance
-from monitor.sources.tables import ReadOptions, read_table
+from monitor.sources.tables import ReadOptions, read_source
+from monitor.sources.tabular.csv_rows import CsvRows
+from monitor.sources.tabular.opening import open_source
 from monitor.store import examples
 from monitor.store.examples import Example
 from monitor.truth.labelling.bench import Bench
@@ -76,6 +80,7 @@ def merge(bench: Bench, table: pl.DataFrame, path: Path, reading: ReadOptions) -
     inside = {name: layout.paths[name] for name in found.columns if name not in flat.columns and found.has_any(name)}
     if missing := [name for name in needed if name not in (*theirs.columns, *inside)]:
         raise InputError(f"{path} lacks {', '.join(missing)}. It has: {', '.join(theirs.columns[:20])}.")
+    require_numbers(found, dict.fromkeys(numeric, FieldRules(type="number")) | bench.input_rules, path)
     if Provenance.VERSION in theirs.columns:
         provenance = [name for name in table.columns if name not in (*bench.inputs, label)]
         theirs = theirs.filter(pl.col(Provenance.VERSION).is_null()).drop(provenance, strict=False)
@@ -93,9 +98,13 @@ def merge(bench: Bench, table: pl.DataFrame, path: Path, reading: ReadOptions) -
 
 
 def _read_as_written(path: Path, reading: ReadOptions, numeric: Sequence[str]) -> pl.DataFrame:
-    """Only the numbers that the model reads are respelt. The first reading is for the columns' names alone."""
-    names = read_table(path, replace(reading, decimal="point", dates="day-first")).columns
-    return read_table(path, reading.expecting(text=[name for name in names if name not in numeric]))
+    """Only the numbers that the model reads are respelt."""
+    with open_source(path, reading.encoding) as source:
+        if source.format == "csv":
+            with open_source(source.location, reading.encoding) as again:
+                names = CsvRows(replace(again, name=source.name), reading).layout.kept
+            reading = reading.expecting(text=[name for name in names if name not in numeric])
+        return read_source(source, reading)
 
 
 def _like(column: pl.Series, kind: pl.DataType | None) -> pl.Series:
