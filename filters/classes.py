@@ -6,8 +6,8 @@ import numpy as np
 from scipy.stats import binom
 
 from filters.arrays import Integers
+from filters.columns import Words
 from filters.privacy import quote
-from filters.records import Words
 
 LARGE_SHARE = 0.1
 # With many small classes one has a few refusals by chance, so the share must be clearly above a tolerable one.

@@ -10,12 +10,13 @@ import numpy as np
 from filters.arrays import Integers
 from filters.assumptions import Assumptions, Check, Combinations, FieldRules, FieldType
 from filters.classes import describe_refusals, harmed_class
+from filters.columns import Words
 from filters.custom.checks import open_custom
 from filters.image.settings import ImageSettings
 from filters.model import GateModel, Known, Media
 from filters.notes import rule_notes, table_note, value_notes
 from filters.policy import conclude
-from filters.records import Records, Words
+from filters.records import Records
 from filters.rules.checks import Rules
 from filters.rules.inference import Inferred, infer, sample_in_time_order
 from filters.rules.learning import learn_comparisons, learn_field, unforeseen

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from filters.arrays import Integers, Mask
 from filters.assumptions import ORDERED_TYPES, Assumptions, Comparison, FieldRules, matcher
+from filters.columns import Numbers
 from filters.privacy import quote
-from filters.records import Numbers, Records
+from filters.records import Records
 from filters.values import as_instant, as_word, composed
 from filters.verdicts import Finding
 from filters.wording import counted

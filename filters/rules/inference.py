@@ -10,8 +10,9 @@ from scipy.stats import spearmanr
 
 from filters.arrays import Floats
 from filters.assumptions import FieldType
+from filters.columns import Words
 from filters.privacy import holds_card
-from filters.records import Records, Words
+from filters.records import Records
 from filters.rules.checks import is_date
 from filters.values import as_number
 

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from filters.arrays import Floats, Mask
-from filters.records import Words
+from filters.columns import Words
 from filters.values import composed
 
 MOST_CLASSES = 10_000  # rarer ones are still judged right or wrong, but count as new

@@ -6,7 +6,8 @@ import numpy as np
 from msgspec import Struct
 
 from filters.arrays import Floats, Integers, Mask
-from filters.records import Records, Words
+from filters.columns import Words
+from filters.records import Records
 
 SUREST = 1e-6  # how near to 0 or 1 a stated chance is believed
 

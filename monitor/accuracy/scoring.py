@@ -6,7 +6,8 @@ from collections.abc import Hashable
 import numpy as np
 
 from filters.arrays import Floats, Integers, Mask
-from filters.records import Records, Words, hash_word
+from filters.columns import Words
+from filters.records import Records, hash_word
 from filters.settings import Columns
 from filters.values import as_number
 from monitor.accuracy import extraction

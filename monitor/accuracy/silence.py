@@ -8,8 +8,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from filters.arrays import Floats, Integers, Mask
+from filters.columns import Words
 from filters.errors import InputError
-from filters.records import Words
 from monitor.accuracy.baseline import STRATA, AccuracyBaseline
 from monitor.accuracy.scoring import MISSING, Scorer
 from monitor.accuracy.settings import DAY, Outcomes

@@ -4,7 +4,8 @@ import numpy as np
 from msgspec import Struct
 
 from filters.arrays import Mask
-from filters.records import Numbers, Records, Words
+from filters.columns import Numbers, Words
+from filters.records import Records
 from filters.verdicts import Signal, Verdicts
 from monitor.drift.bins import FIRST_PLAIN, MISSING, UNSEEN, Codes, NumberBins, WordBins
 from monitor.drift.normal import Normal, Sample

@@ -9,7 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from filters.arrays import Floats, Mask
-from filters.records import Numbers, Words
+from filters.columns import Numbers, Words
 from monitor.accuracy.classes import fold
 
 Codes = NDArray[np.uint8]

@@ -3,8 +3,9 @@
 import numpy as np
 
 from filters.arrays import Floats, Integers
+from filters.columns import Words
 from filters.errors import InputError
-from filters.records import Records, Words
+from filters.records import Records
 from filters.verdicts import Signal, Verdicts
 from filters.wording import counted
 from monitor.drift.baseline import FIT, Channel, DriftBaseline, Encoder, group_words, is_readable

@@ -1,22 +1,21 @@
 """The decoders that a model's settings call for."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from filters.assumptions import Assumptions
-from filters.records import Records
 from filters.settings import Columns
 from monitor.formats.avro import Avro
-from monitor.formats.decoded import Decoded, Decoder, Messages
+from monitor.formats.decoded import Decoder
 from monitor.formats.documents import Documents, Shape, one_row
 from monitor.formats.kserve import KServe
 from monitor.formats.label_shapes import LabelShapes
 from monitor.formats.labels import label_columns
 from monitor.formats.layout import Layout, steps
 from monitor.formats.many_rows import ManyRows
-from monitor.formats.probabilities import Probabilities
+from monitor.formats.probabilities import Probabilities, WithOutputs
+from monitor.formats.row_types import has_type
 from monitor.formats.settings import MessageSettings
 from monitor.formats.typed_json import TypedJson
 
@@ -27,19 +26,6 @@ class Decoders(NamedTuple):
     records: Decoder
     stored: Decoder  # for the content of one row, as the store keeps it
     labels: Decoder
-
-
-class _WithOutputs(NamedTuple):
-    decoder: Decoder
-    probabilities: Probabilities
-
-    def decode(self, messages: Messages) -> Decoded:
-        decoded, sources = self.decoder.decode(messages), self.probabilities.columns
-        names = [name for name in decoded.names if name not in sources]
-        return replace(decoded, records=self.probabilities.complete(decoded.records), names=names)
-
-    def complete(self, table: Records) -> Records:
-        return self.probabilities.complete(self.decoder.complete(table))
 
 
 def decoders(
@@ -54,7 +40,7 @@ def decoders(
     usual_values = {name: rules.values for name, rules in assumptions.fields.items() if rules.values}
     numeric = [name for name, rules in assumptions.fields.items() if not (rules.reads_words or rules.missing)]
     numeric += [name for name in (roles.confidence, roles.score) if name in layout.paths and not probabilities]
-    is_typed = TypedJson.can_read(layout) and not settings.come_in_halves  # pairing wants every value as it was sent
+    is_typed = has_type(layout) and not settings.come_in_halves  # pairing wants every value as it was sent
     stored: Decoder = TypedJson(layout, numeric, usual_values) if is_typed else Documents(layout)
 
     inputs = settings.inputs or list(assumptions.fields)
@@ -67,7 +53,7 @@ def decoders(
         )
     records = stored if shape is one_row and not avro else Documents(layout, shape, avro)
     if probabilities:
-        records, stored = _WithOutputs(records, probabilities), _WithOutputs(stored, probabilities)
+        records, stored = WithOutputs(records, probabilities), WithOutputs(stored, probabilities)
     return Decoders(records, stored, _label_decoder(settings, roles, avro))
 
 

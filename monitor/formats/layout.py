@@ -7,7 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from filters.records import Column, Records, as_list
+from filters.columns import Column, as_list
+from filters.records import Records
 from monitor.formats.json_text import shown
 
 Path = tuple[str, ...]

@@ -1,12 +1,14 @@
 """A prediction and its confidence from the chance of each class."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from filters.records import Column, Records
+from filters.columns import Column
+from filters.records import Records
 from filters.settings import Columns
 from filters.values import as_number, as_word
+from monitor.formats.decoded import Decoded, Decoder, Messages
 from monitor.formats.layout import unpacked
 
 UNUSABLE = "no probability for each class"  # as the confidence, which makes the record unfit
@@ -65,3 +67,19 @@ class Probabilities:
         chances = [1 - chances[0], *chances] if len(chances) == 1 else chances  # the positive class's alone
         names = self.classes or list(map(str, range(len(chances))))
         return dict(zip(names, chances, strict=True)) if len(names) == len(chances) else None
+
+
+@dataclass(frozen=True)
+class WithOutputs:
+    """A decoder whose records get their prediction and confidence from their probabilities."""
+
+    decoder: Decoder
+    probabilities: Probabilities
+
+    def decode(self, messages: Messages) -> Decoded:
+        decoded, sources = self.decoder.decode(messages), self.probabilities.columns
+        names = [name for name in decoded.names if name not in sources]
+        return replace(decoded, records=self.probabilities.complete(decoded.records), names=names)
+
+    def complete(self, table: Records) -> Records:
+        return self.probabilities.complete(self.decoder.complete(table))

@@ -1,32 +1,25 @@
 """The default format, one JSON object a message, decoded by a type that is made from the model's columns."""
 
-import math
-import re
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial, reduce
-from operator import attrgetter, iadd
-from typing import Any, Literal
+from functools import cache, partial
+from operator import attrgetter
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from filters.records import Column, NumberColumn, Numbers, Records, read_numbers
+from filters.columns import Column, NumberColumn, Numbers, read_numbers
+from filters.records import Records
 from monitor.formats.decoded import Decoded, Messages
 from monitor.formats.json_text import UnreadableError, as_object, read_json, refuse_past_limits
-from monitor.formats.layout import Layout, Path
+from monitor.formats.layout import Layout
+from monitor.formats.row_types import NUMBER, Row, RowType, one_of
 
 SMALL_MESSAGE = 2_048  # bytes: too few to do harm, so they are not measured against the limits
 VALUES_AT_ONCE = 20_000  # so few stay in the processor's cache between decoding and sorting into columns
 FEWEST_ROWS_AT_ONCE = 100
-
-Row = msgspec.Struct
-Typed = tuple[Any, Any]  # an attribute's type and its default
-
-ANYTHING: Typed = Any, None
-NUMBER: Typed = float | str | None, math.nan
-NOTHING: Typed = None, None
 
 
 class TypedJson:
@@ -35,22 +28,11 @@ class TypedJson:
     def __init__(self, layout: Layout, numeric: Sequence[str], usual_values: Mapping[str, Sequence[str]]) -> None:
         """A usual value is decoded to one shared string, which spares making, hashing and freeing a new one."""
         self._layout, self._numeric = layout, numeric
-        types = {name: _one_of(values) for name, values in usual_values.items()} | dict.fromkeys(numeric, NUMBER)
-        self._any, usual = _Object(layout.paths, {}, layout.moved), _Object(layout.paths, types, layout.moved)
+        types = {name: one_of(values) for name, values in usual_values.items()} | dict.fromkeys(numeric, NUMBER)
+        self._any, usual = RowType(layout.paths, {}, layout.moved), RowType(layout.paths, types, layout.moved)
         self._decode_any = msgspec.json.Decoder(self._any.type).decode
         self._decode_usual = msgspec.json.Decoder(usual.type).decode
         self._getters = {name: attrgetter(attribute) for name, attribute in self._any.attributes()}
-
-    @staticmethod
-    def can_read(layout: Layout) -> bool:
-        """Not where a path may lead through a list or ends within another, nor a key that JSON must escape."""
-        paths = [*layout.paths.values(), *((name,) for name in layout.moved)]
-        objects = {path[:depth] for path in paths for depth in range(1, len(path))}
-        return (
-            len({*paths} - objects) == len(paths)
-            and not any(step.isdecimal() for path in paths for step in path[1:])
-            and not any(re.search(r'["\\\x00-\x1f]', step) for path in paths for step in path)
-        )
 
     def decode(self, messages: Messages) -> Decoded:
         present = [value for value in messages.values if value is not None]
@@ -124,51 +106,6 @@ class TypedJson:
             return list(read_json(decoded.content(first)))
         except UnreadableError:  # a fault in a field that nobody asked for
             return []
-
-
-class _Object:
-    """The type of one object of a message. Any text may be a key but not an attribute, so attributes are numbered."""
-
-    def __init__(self, paths: Mapping[str, Path], types: Mapping[str, Typed], absent: Sequence[str] = ()) -> None:
-        """`paths` lead from this object to each column. A message that has one of the `absent` keys does not fit."""
-        by_key: dict[str, dict[str, Path]] = {}
-        for name, path in paths.items():
-            by_key.setdefault(path[0], {})[name] = path[1:]
-        # What each key holds: an object, or the column of this name.
-        self._parts = [_Object(within, types) if any(within.values()) else min(within) for within in by_key.values()]
-        typed = [
-            types.get(part, ANYTHING) if isinstance(part, str) else (part.type, part.type()) for part in self._parts
-        ]
-        keys = {f"key_{place}": key for place, key in enumerate([*by_key, *absent])}
-        typed += [NOTHING] * len(absent)
-        fields = [(attribute, kind, default) for attribute, (kind, default) in zip(keys, typed, strict=True)]
-        self.type: type[Row] = msgspec.defstruct("Row", fields, rename=keys, frozen=True, gc=False)
-
-    def attributes(self) -> Iterator[tuple[str, str]]:
-        """Each column with its dotted attribute."""
-        for attribute, part in zip(self.type.__struct_fields__, self._parts, strict=False):
-            if isinstance(part, str):
-                yield part, attribute
-            else:
-                yield from ((name, f"{attribute}.{within}") for name, within in part.attributes())
-
-    def columns(self, rows: list[Row]) -> Iterator[tuple[str, list[Any]]]:
-        """Slicing one list of all cells is three times as fast as reading attributes."""
-        cells: list[Any] = reduce(iadd, map(msgspec.structs.astuple, rows), [])
-        for place, part in enumerate(self._parts):
-            column = cells[place :: len(cells) // len(rows)]
-            yield from [(part, column)] if isinstance(part, str) else part.columns(column)
-
-    def holding(self, one_row: Mapping[str, Column]) -> Row:
-        return self.type(
-            *(one_row[part][0] if isinstance(part, str) else part.holding(one_row) for part in self._parts)
-        )
-
-
-def _one_of(values: Sequence[str]) -> Typed:
-    """Categories may be sent as numbers too."""
-    literal: Any = Literal
-    return literal[tuple(values)] | int | float | bool | None, None
 
 
 class _GatheredNumbers:

@@ -15,6 +15,7 @@ from monitor.formats.documents import Documents
 from monitor.formats.json_text import DEEPEST_NESTING, LARGEST_MESSAGE, MOST_FIELDS, UnreadableError, read_json
 from monitor.formats.labels import read_labels
 from monitor.formats.layout import Layout
+from monitor.formats.row_types import has_type
 from monitor.formats.settings import MessageSettings
 from monitor.formats.typed_json import TypedJson
 
@@ -147,7 +148,7 @@ def test_decoding_by_type_changes_no_value(values, paths):
         )
 
     layout = Layout(["age", "town"], paths)
-    assert TypedJson.can_read(layout)
+    assert has_type(layout)
     assert seen(TypedJson(layout, ["age"], {"town": ["d"]})) == seen(Documents(layout))
 
 

@@ -13,8 +13,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from filters.arrays import Floats, Integers, Mask
+from filters.columns import Words
 from filters.privacy import quote
-from filters.records import Records, Words
+from filters.records import Records
 from filters.wording import counted
 from monitor.truth.duplicates import first_rows
 from monitor.truth.events import Answer, ClassMix, Event, InputMix, Note, listed

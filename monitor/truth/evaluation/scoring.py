@@ -7,8 +7,9 @@ import numpy as np
 from scipy import stats
 
 from filters.arrays import Floats, Integers, Mask
+from filters.columns import Words
 from filters.errors import InputError
-from filters.records import Records, Words
+from filters.records import Records
 from filters.settings import Columns
 from monitor.accuracy.evaluation import evaluate, losses
 from monitor.accuracy.report import Estimate, Evaluation
