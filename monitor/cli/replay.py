@@ -79,6 +79,9 @@ def replay(
                     for raised in (event for event in events if isinstance(event, RaisedAlarm)):
                         say_alarm(raised)
         overview = Overview.read(store, watched.name)
+        late = overview.totals.warnings.get(("late_time", settings.columns.time or ""), 0)
+        if late > overview.totals["records"] / 2:
+            remark("Most records are older than those before them. For true windows, sort them oldest first.", "yellow")
         if as_json:
             emit([summary_event(overview, settings.task)])
         else:

@@ -135,3 +135,9 @@ def test_accuracy_is_null_when_nothing_is_known(folder):
 def test_a_mistake_gets_one_clear_message(folder, flags, said):
     outcome = folder.run("replay", folder.save(loans(20)), "--json", *flags, code=2)
     assert (said in outcome.stderr, outcome.stdout) == (True, "")
+
+
+def test_replay_says_when_a_file_is_sorted_newest_first(folder):
+    records = traffic(2_000)
+    assert "sort them oldest first" in folder.replay(records.reverse()).stderr
+    assert "sort them" not in folder.replay(records).stderr
