@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from operator import attrgetter
@@ -50,7 +51,10 @@ class TypedJson:
 
         @cache
         def as_sent(row: int) -> Row:
-            return self._any.type() if row in faults else self._read_untyped(present[row])
+            if row not in faults:
+                with suppress(UnreadableError):  # nested so deeply that it was read only with less on the stack
+                    return self._read_untyped(present[row])
+            return self._any.type()
 
         def cell(name: str, row: int) -> Any:
             return self._getters[name](as_sent(row))
@@ -78,6 +82,7 @@ class TypedJson:
             except (ValueError, RecursionError):
                 are_typed = False
                 try:
+                    refuse_past_limits(messages[len(rows)])
                     rows.append(self._read_untyped(messages[len(rows)]))
                 except UnreadableError as error:
                     faults[first_row + len(rows)] = str(error)
@@ -85,11 +90,11 @@ class TypedJson:
         return rows, are_typed
 
     def _decode_within_limits(self, message: bytes) -> Row:
-        refuse_past_limits(message)
+        if len(message) > SMALL_MESSAGE:
+            refuse_past_limits(message)
         return self._decode_usual(message)
 
     def _read_untyped(self, message: bytes) -> Row:
-        refuse_past_limits(message)
         try:
             return self._decode_any(message)
         except (ValueError, RecursionError):

@@ -133,6 +133,14 @@ def test_batches_of_a_file_are_sized_by_their_rows_and_not_by_their_messages(fol
         ]
 
 
+@pytest.mark.parametrize("neighbour", [RECORD, RECORD | {"note": "long" * 1_000}])
+def test_a_small_message_is_explained_however_deep_a_field_that_nobody_reads(folder, neighbour):
+    deep = json.dumps(RECORD | {"age": -5, "note": "?"}).replace('"?"', "[" * 200 + "]" * 200).encode()
+    with Bench(folder) as bench:
+        bench.send([deep, neighbour])
+        assert "age: -5 is below the minimum" in bench.unfit()[0].reasons[0].message
+
+
 def test_a_row_of_the_wrong_length_fails_alone(folder):
     with Bench(with_messages(folder, **DIALECTS["parallel lists"].settings)) as bench:
         taken = bench.send([{"id": "q", "instances": [[40, 3e4], list(inputs(RECORD).values())]}])
