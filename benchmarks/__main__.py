@@ -1,4 +1,4 @@
-"""Run every benchmark, the comparisons with peers included. It takes some hours, and wants a quiet Linux machine.
+"""Run every benchmark, the comparisons with peers included. It takes most of an hour, and wants a quiet Linux machine.
 
 python -m benchmarks FOLDER [NAME ...]
 
@@ -25,6 +25,7 @@ def runs(folder: Path) -> list[tuple[str, list[object]]]:
         ("speed_peers", [folder]),
         *((name, []) for name in speed),
         ("pages", ["--postgres"]),
+        ("scrape", ["--kafka"]),
         *((name, []) for name in ["label_join", "faults", "soak"]),
     ]
 
