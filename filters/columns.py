@@ -14,7 +14,7 @@ import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
 from filters.arrays import Floats, Integers, Mask
-from filters.values import as_instant, as_number, as_word
+from filters.values import CALENDAR, as_instant, as_number, as_word
 
 Column = Sequence[Any] | pl.Series
 
@@ -104,7 +104,9 @@ def read_instants(column: Column) -> Numbers:
     for kind, epoch in _EPOCHS:
         with suppress(msgspec.ValidationError):
             spans = map(sub, msgspec.convert(values, kind), repeat(epoch))
-            return _all_read(np.fromiter(map(timedelta.total_seconds, spans), float, len(values)))
+            seconds = np.fromiter(map(timedelta.total_seconds, spans), float, len(values))
+            if ((seconds >= CALENDAR.start) & (seconds < CALENDAR.stop)).all():
+                return _all_read(seconds)
     return _read_each(values, as_instant)
 
 

@@ -11,6 +11,7 @@ import msgspec
 
 # 20260103, 202601031840 or 20260103184000. As epoch counts these would lie in the 1970s or after 2500.
 _COMPACT = re.compile(r"((?:199|20\d)\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(\d{4}|\d{6})?")
+CALENDAR = range(-62_135_596_800, 253_402_300_800)  # the years 1 to 9999, out of which a zone can carry a time
 LAST_INSTANT = 1e11  # epoch seconds in the year 5138; a larger count is in a finer unit
 
 
@@ -60,4 +61,5 @@ def as_instant(value: Any) -> float | None:
         moment = datetime.fromisoformat(str(value).strip())
     except ValueError:
         return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    instant = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return instant if CALENDAR.start <= instant < CALENDAR.stop else None

@@ -37,7 +37,7 @@ class Probabilities:
         for row, value in enumerate(given):
             chance: float | str | None = None if value == absent else UNUSABLE
             if by_class := self._by_class(value):
-                if predictions[row] is None:
+                if as_word(predictions[row]) is None:
                     predictions[row] = max(by_class, key=by_class.__getitem__)
                 positive = self.classes[-1] if self.classes else max(by_class)
                 chance = by_class.get(as_word(predictions[row]) or "" if roles.confidence else positive, UNUSABLE)
@@ -54,7 +54,9 @@ class Probabilities:
         words = records.words(column)
         if names.keys().isdisjoint(words.distinct) or any(as_number(name) is not None for name in self.classes):
             return records
-        named = words.each(lambda word: names.get(word, word), object).tolist()
+        named = [
+            names.get(word, sent) for word, sent in zip(records.texts(column), records.column(column), strict=True)
+        ]
         return Records({**records.columns, column: named}, len(records))
 
     def _by_class(self, value: Any) -> dict[str, float] | None:

@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from operator import attrgetter
@@ -18,7 +17,7 @@ from monitor.formats.json_text import UnreadableError, as_object, read_json, ref
 from monitor.formats.layout import Layout
 from monitor.formats.row_types import NUMBER, Row, RowType, one_of
 
-SMALL_MESSAGE = 2_048  # bytes: too few to do harm, so they are not measured against the limits
+SMALL_MESSAGE = 1_024  # bytes: too few to nest as deeply as the stack, so they are not measured against the limits
 VALUES_AT_ONCE = 20_000  # so few stay in the processor's cache between decoding and sorting into columns
 FEWEST_ROWS_AT_ONCE = 100
 
@@ -51,10 +50,7 @@ class TypedJson:
 
         @cache
         def as_sent(row: int) -> Row:
-            if row not in faults:
-                with suppress(UnreadableError):  # nested so deeply that it was read only with less on the stack
-                    return self._read_untyped(present[row])
-            return self._any.type()
+            return self._any.type() if row in faults else self._read_untyped(present[row])
 
         def cell(name: str, row: int) -> Any:
             return self._getters[name](as_sent(row))

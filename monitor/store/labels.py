@@ -41,7 +41,8 @@ def unpost(scope: Scope, ids: Sequence[str]) -> int:
         if others.is_empty():
             scope.delete(label_inbox, this)
         elif others.height < arrivals.height:
-            scope.update(label_inbox, this, labels=others.height, data=frames.to_bytes(others))
+            anew = pl.DataFrame([frames.blanked(column, []) for column in others])
+            scope.update(label_inbox, this, labels=others.height, data=frames.to_bytes(anew))
         removed += arrivals.height - others.height
     return removed
 

@@ -141,3 +141,9 @@ def test_replay_says_when_a_file_is_sorted_newest_first(folder):
     records = traffic(2_000)
     assert "sort them oldest first" in folder.replay(records.reverse()).stderr
     assert "sort them" not in folder.replay(records).stderr
+
+
+@pytest.mark.parametrize("time", ["0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59-01:00"])
+def test_a_time_that_its_zone_carries_out_of_the_calendar_is_unfit(folder, time):
+    (entry,) = folder.replay(traffic(1).with_columns(time=pl.lit(time))).of_type("unfit")
+    assert [(reason["assumption"], reason["field"]) for reason in entry["reasons"]] == [("type", "time")]

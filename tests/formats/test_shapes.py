@@ -141,6 +141,23 @@ def test_a_small_message_is_explained_however_deep_a_field_that_nobody_reads(fol
         assert "age: -5 is below the minimum" in bench.unfit()[0].reasons[0].message
 
 
+@pytest.mark.parametrize("column", ["id", "label", "prediction", "country", "age", "note"])
+@pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"":', "}")])
+def test_no_depth_of_nesting_stops_a_batch(folder, column, opening, closing):
+    message = json.dumps({"age": -5, "country": "4111 1111 1111 1111", column: "?"})
+    deep = [message.replace('"?"', f"{opening * depth}1{closing * depth}").encode() for depth in range(90, 1_020, 3)]
+    with Bench(folder) as bench:
+        bench.send(deep)
+        assert (len(bench.unfit()), bench.overview().report.records) == (len(deep), len(deep))
+
+
+def test_a_missing_prediction_is_filled_in_whatever_its_neighbours(folder):
+    rows = [FIRST_HALF | {"prediction": sent, "chances": [0.2, 0.8]} for sent in (float("nan"), True, 0)]
+    with Bench(with_messages(folder, probabilities="chances", classes=["late", "repaid"])) as bench:
+        assert bench.send(rows[:2]).decoded.records.column("prediction") == ["repaid", True]
+        assert bench.send(rows).decoded.records.column("prediction") == ["repaid", True, "late"]
+
+
 def test_a_row_of_the_wrong_length_fails_alone(folder):
     with Bench(with_messages(folder, **DIALECTS["parallel lists"].settings)) as bench:
         taken = bench.send([{"id": "q", "instances": [[40, 3e4], list(inputs(RECORD).values())]}])

@@ -1,5 +1,7 @@
 """Retention, and erasing a record."""
 
+from functools import partial
+
 import polars as pl
 import pytest
 import sqlalchemy as sql
@@ -105,3 +107,13 @@ def test_an_erased_record_is_in_no_table_and_no_file(folder, state, task):
         assert "Erased" in folder.run("store", "erase", ERASED, "--state", state).stdout
         assert bench.overview().report.labels_waiting == 0
         assert "nothing stored" in folder.run("store", "erase", ERASED, "--state", state).stdout
+
+
+def test_an_erased_label_does_not_linger_in_the_buffers_of_those_posted_with_it(folder, monkeypatch):
+    monkeypatch.setattr(frames, "to_bytes", partial(frames.to_bytes, compression="uncompressed"))
+    with Bench(folder) as bench:
+        bench.label([{"id": name, "label": "late"} for name in (ERASED, SPARED)])
+        bench.watched.judge.erase([ERASED])
+        with bench.store.reading("default") as scope:
+            data = scope.value(scope.select(schema.label_inbox, "data"))
+    assert (ERASED.encode() in data, SPARED.encode() in data) == (False, True)
