@@ -112,7 +112,7 @@ def test_an_erased_record_is_in_no_table_and_no_file(folder, state, task):
 def test_an_erased_label_does_not_linger_in_the_buffers_of_those_posted_with_it(folder, monkeypatch):
     monkeypatch.setattr(frames, "to_bytes", partial(frames.to_bytes, compression="uncompressed"))
     with Bench(folder) as bench:
-        bench.label([{"id": name, "label": "late"} for name in (ERASED, SPARED)])
+        bench.label([{"id": name, "label": "late"} for name in [ERASED, *[SPARED] * 50]])
         bench.watched.judge.erase([ERASED])
         with bench.store.reading("default") as scope:
             data = scope.value(scope.select(schema.label_inbox, "data"))
