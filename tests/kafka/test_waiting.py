@@ -3,13 +3,18 @@
 import time
 from contextlib import contextmanager
 
+import pytest
+
 from monitor.config import Project
 from monitor.daemon import Daemon
 from monitor.formats.decoded import NotNowError
 from monitor.pipeline.hearing import Hearing
 from monitor.service import Watched
+from monitor.sources.kafka.fetched import Fetched
+from monitor.sources.kafka.forwarding import Forwarder
+from monitor.sources.kafka.partition import Partition
 from monitor.sources.kafka.reader import BEAT_SECONDS
-from monitor.store import judgements
+from monitor.store import judgements, streams
 from tests.faults.storm import IMPATIENT_DATABASE
 from tests.support.daemon import wait_until
 from tests.support.loans import as_messages, traffic
@@ -41,6 +46,23 @@ def test_reading_pauses_while_the_judge_is_behind_and_the_lag_shows(deploy, kafk
             time.sleep(BEAT_SECONDS)
             assert deployment.total() <= 1_000
         deployment.wait_for(3_000)
+
+
+@pytest.mark.parametrize(("unread", "judged"), [(0, 300), (50, 200)])
+def test_a_reader_that_leaves_messages_unread_keeps_later_ones_from_the_judge(folder, unread, judged):
+    sent = messages(300)
+    shares = {"topic/0": sent[0:200:2] + sent[200:], "topic/1": sent[1:200:2]}
+    with Bench(folder) as bench:
+        for name, values in shares.items():
+            with bench.store.writing("default") as scope:
+                streams.lock(scope, name)
+                streams.save(scope, name, ordered=True)
+            count = len(values)
+            partition = Partition(name, "", 0, False, Fetched([*range(count)], [0] * count, values=values))
+            partition.store(bench.watched, Forwarder("default", bench.watched.model.settings, sender=None))
+            with bench.store.writing("default") as scope:
+                partition.report(scope, count, count + unread * (name == "topic/1"), leaving=True)
+        assert bench.overview().report.records == judged
 
 
 def test_messages_wait_for_a_schema_registry_that_is_away(deploy, kafka, monkeypatch):

@@ -64,8 +64,10 @@ class Partition:
             self._clock, self._clock_moved_at = stream.clock, time.monotonic()
         keeps_up = position >= end or (self._is_flowing and position >= stream.end_position)
         # It is the clock that counts: a partition whose records all have one time, or none, must not stall the rest.
-        is_quiet = leaving or time.monotonic() - self._clock_moved_at >= QUIET_SECONDS
-        streams.save(scope, self.name, position=position, end_position=end, idle=keeps_up and is_quiet)
+        is_quiet = time.monotonic() - self._clock_moved_at >= QUIET_SECONDS
+        # A reader that leaves messages behind must hold the judge, or the other partitions would be judged alone.
+        idle = position >= end if leaving else keeps_up and is_quiet
+        streams.save(scope, self.name, position=position, end_position=end, idle=idle)
         self.position = position
 
     @property
