@@ -51,9 +51,9 @@ def main() -> None:
         print(f"{storm.sent:,} sent, {deployment.total():,} stored, {deployment.overview().report.records:,} judged")
         print(f"{deployment.total('unfit'):,} unfit, each logged once")
         print(f"{storm.expired:,} messages deleted unread, {deployment.total('expired'):,} counted as expired")
-        print(
-            f"{len(deployment.alarms('unfit_rate'))} firing of unfit_rate, for an unfit share that is high throughout"
-        )
+        if (firings := len(deployment.alarms("unfit_rate"))) != 1:
+            raise SystemExit(f"unfit_rate fired {firings} times, for an unfit share that is high throughout")
+        print("unfit_rate fired once, for an unfit share that is high throughout")
 
 
 if __name__ == "__main__":
