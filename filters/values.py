@@ -13,6 +13,8 @@ import msgspec
 _COMPACT = re.compile(r"((?:199|20\d)\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(\d{4}|\d{6})?")
 CALENDAR = range(-62_135_596_800, 253_402_300_800)  # the years 1 to 9999, out of which a zone can carry a time
 LAST_INSTANT = 1e11  # epoch seconds in the year 5138; a larger count is in a finer unit
+_WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0*")
+_TRUTH_VALUES = {"true": "1", "false": "0"}
 
 
 def as_word(value: Any) -> str | None:
@@ -33,6 +35,13 @@ def as_word(value: Any) -> str | None:
 def composed(word: str) -> str:
     """One spelling for an accented letter, which Unicode can also write as a letter and then its accent."""
     return unicodedata.normalize("NFC", word)
+
+
+def fold(word: str) -> str:
+    """One text for spellings that differ by letter case, Unicode form, outer spaces or a needless decimal point."""
+    word = unicodedata.normalize("NFKC", word).strip().casefold()
+    whole = _WHOLE_NUMBER.fullmatch(word)
+    return whole[1] if whole else _TRUTH_VALUES.get(word, word)
 
 
 def as_number(value: Any) -> float | None:

@@ -1,7 +1,5 @@
 """Which spellings mean the same class."""
 
-import re
-import unicodedata
 from collections import Counter
 from typing import Self
 
@@ -10,21 +8,11 @@ from msgspec import Struct
 
 from filters.arrays import Floats, Mask
 from filters.columns import Words
-from filters.values import composed
+from filters.values import composed, fold
 
 MOST_CLASSES = 10_000  # rarer ones are still judged right or wrong, but count as new
 RARE = 0.05  # below this share of positives, accuracy says little
 PLACEHOLDERS = {"nan", "null", "n/a"}  # what exports write for no label
-
-_WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0*")
-_TRUTH_VALUES = {"true": "1", "false": "0"}
-
-
-def fold(word: str) -> str:
-    """One text for spellings that differ by letter case, Unicode form, outer spaces or a needless decimal point."""
-    word = unicodedata.normalize("NFKC", word).strip().casefold()
-    whole = _WHOLE_NUMBER.fullmatch(word)
-    return whole[1] if whole else _TRUTH_VALUES.get(word, word)
 
 
 def _exact(word: str) -> str:

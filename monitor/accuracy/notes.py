@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from filters.settings import Columns
+from filters.values import fold
 from filters.wording import counted
 from monitor.accuracy.baseline import AccuracyBaseline
-from monitor.accuracy.classes import fold
 from monitor.accuracy.report import Basis, LabelCounts
 from monitor.accuracy.settings import AccuracySettings
 from monitor.accuracy.state import TrackerState

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from filters.arrays import Floats, Mask
 from filters.columns import Numbers, Words
-from monitor.accuracy.classes import fold
+from filters.values import fold
 
 Codes = NDArray[np.uint8]
 
