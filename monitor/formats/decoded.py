@@ -1,6 +1,6 @@
 """What goes into a decoder, and what comes out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
@@ -35,6 +35,12 @@ class Decoded:
     tombstones: int = 0
     # For a row that comes back from the store without its sensitive fields: the reasons that cannot be found again.
     settled: dict[int, list[Reason]] = field(default_factory=dict)
+
+
+def filled_columns(records: "Records", faults: Container[int]) -> list[str]:
+    """Those in which the first readable row has a value."""
+    first = next((records.row(row) for row in range(len(records)) if row not in faults), {})
+    return [name for name, value in first.items() if value is not None]
 
 
 class Decoder(Protocol):

@@ -10,7 +10,7 @@ import numpy as np
 from filters.records import Records
 from filters.wording import counted
 from monitor.formats.avro import Avro
-from monitor.formats.decoded import Decoded, Headers, Messages
+from monitor.formats.decoded import Decoded, Headers, Messages, filled_columns
 from monitor.formats.json_text import UnreadableError, as_object, read_json, write_json
 from monitor.formats.layout import Layout
 
@@ -75,8 +75,7 @@ class Documents:
             return given if isinstance(given := contents[row], bytes) else write_json(given)
 
         records = Records(dict(lists), len(places))
-        first = next((records.row(row) for row in range(len(places)) if row not in faults), {})
-        names = [name for name, value in first.items() if value is not None]
+        names = filled_columns(records, faults)
         return Decoded(records, np.array(places, int), content, faults, names, messages.values.count(None))
 
     def complete(self, table: Records) -> Records:

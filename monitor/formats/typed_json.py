@@ -12,7 +12,7 @@ import numpy as np
 
 from filters.columns import Column, NumberColumn, Numbers, read_numbers
 from filters.records import Records
-from monitor.formats.decoded import Decoded, Messages
+from monitor.formats.decoded import Decoded, Messages, filled_columns
 from monitor.formats.json_text import UnreadableError, as_object, read_json, refuse_past_limits
 from monitor.formats.layout import Layout
 from monitor.formats.row_types import NUMBER, Row, RowType, one_of
@@ -98,13 +98,11 @@ class TypedJson:
 
     def _names(self, decoded: Decoded) -> list[str]:
         """In a nested message, keys are not the names of columns."""
-        first = next((row for row in range(len(decoded.records)) if row not in decoded.faults), None)
-        if first is None:
-            return []
         if self._layout.moved:
-            return [name for name, value in decoded.records.row(first).items() if value is not None]
+            return filled_columns(decoded.records, decoded.faults)
+        readable = (decoded.content(row) for row in range(len(decoded.records)) if row not in decoded.faults)
         try:
-            return list(read_json(decoded.content(first)))
+            return list(read_json(next(readable, b"{}")))
         except UnreadableError:  # a fault in a field that nobody asked for
             return []
 
