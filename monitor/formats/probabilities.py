@@ -49,14 +49,14 @@ class Probabilities:
 
     def _with_class_names(self, records: Records) -> Records:
         """A model may answer with a class's number. That is plain only where no class is named by a number."""
+        if not self.classes or any(as_number(name) is not None for name in self.classes):
+            return records
         column = self.roles.prediction or ""
         names: dict[str | None, str] = {str(number): name for number, name in enumerate(self.classes)}
         words = records.words(column)
-        if names.keys().isdisjoint(words.distinct) or any(as_number(name) is not None for name in self.classes):
+        if names.keys().isdisjoint(words.distinct):
             return records
-        named = [
-            names.get(word, sent) for word, sent in zip(records.texts(column), records.column(column), strict=True)
-        ]
+        named = list(map(names.get, words.each(lambda word: word, object), records.column(column)))
         return Records({**records.columns, column: named}, len(records))
 
     def _by_class(self, value: Any) -> dict[str, float] | None:
