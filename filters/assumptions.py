@@ -151,8 +151,8 @@ class Assumptions(Section):
             for name in pair:
                 if name not in self.fields:
                     raise ValueError(f"a comparison names '{name}', which is not under fields")
-            types = {self.fields[name].type for name in pair}
-            ordered = types == {"date"} or types <= {*NUMERIC_TYPES, "counter"}
+            sides = [self.fields[name] for name in pair]
+            ordered = all(side.type == "date" for side in sides) or all(side.is_number for side in sides)
             if not ordered and comparison.relation not in ("==", "!="):
                 raise ValueError(f"{' and '.join(pair)} must both be numbers or dates to use {comparison.relation}")
         return self
