@@ -12,9 +12,8 @@ from filters.rules.inference import count_words, holds_quantities
 from filters.rules.learning import ROUNDING_ROOM, SMALL_SAMPLE
 from filters.table.learning import FEWEST_ROWS, LearnedTable
 from filters.values import composed
-from filters.wording import counted
+from filters.wording import counted, listed
 
-NAMES_LISTED = 8
 FIELDS_PRAISED = 3
 
 
@@ -71,8 +70,7 @@ def accent_notes(values: Mapping[str, Iterable[str]]) -> Iterator[str]:
 def _with_names(remarks: dict[str, list[str]]) -> Iterator[str]:
     for remark, names in remarks.items():
         if names:
-            rest = f" and {len(names) - NAMES_LISTED} more" * (len(names) > NAMES_LISTED)
-            yield f"{remark}: {', '.join(names[:NAMES_LISTED])}{rest}."
+            yield f"{remark}: {listed(names)}."
 
 
 def _allows_infinity(rules: FieldRules, reference: Records, name: str) -> bool:

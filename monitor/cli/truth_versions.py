@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from filters.wording import counted
+from filters.wording import counted, listed
 from monitor.cli.harvest import Who, open_bench, who
 from monitor.cli.options import DEFAULT_CONFIG, AsJson, Config, ModelName, State, Table
 from monitor.cli.reading import reads_tables
@@ -92,7 +92,6 @@ def known(
     from monitor.cli.output import say
     from monitor.formats.layout import Layout
     from monitor.sources.tables import read_examples
-    from monitor.truth.events import listed
     from monitor.truth.labelling.known import add_known
 
     with open_bench(config, model, state) as bench:

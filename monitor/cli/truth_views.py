@@ -5,10 +5,10 @@ from typing import TypeVar
 
 from rich.text import Text
 
-from filters.wording import counted
+from filters.wording import counted, listed
 from monitor.cli.output import say, show_table
 from monitor.truth import events as found
-from monitor.truth.events import Event, listed
+from monitor.truth.events import Event
 
 Kind = TypeVar("Kind", bound=Event)
 

@@ -7,7 +7,7 @@ from filters.columns import Words
 from filters.errors import InputError
 from filters.records import Records
 from filters.verdicts import Signal, Verdicts
-from filters.wording import counted
+from filters.wording import counted, listed
 from monitor.drift.baseline import FIT, Channel, DriftBaseline, Encoder, group_words, is_readable
 from monitor.drift.bins import MISSING, Codes, NumberBins, WordBins
 from monitor.drift.layout import MIX, Layout
@@ -121,14 +121,17 @@ def _notes(channels: list[Channel], normal: Normal) -> list[str]:
     fields = {place: channel.name for place, channel in enumerate(channels) if not channel.is_signal}
     filled = layout.totals(~normal.unseen * (layout.codes != MISSING) * 1.0)
     if empty := [name for place, name in fields.items() if not filled[place]]:
-        notes.append(f"Always missing in the reference: {_some(empty)}. Drift is raised if values appear there.")
+        notes.append(
+            f"Always missing in the reference: {listed(empty, MOST_NAMED)}. Drift is raised if values appear there."
+        )
     notes.append(_rhythm_note(normal))
     slowing = normal.dispersion[-1, layout.kinds == MIX]
     slowest = sorted(fields, key=lambda place: -slowing[place])
     if restless := [fields[place] for place in slowest if slowing[place] >= NOTABLE_RUNS]:
         notes.append(
-            f"Records come in runs, or wander, in {_some(restless)}. That much movement counts as normal, so small "
-            "changes there show later. If the reference is merely sorted, shuffle it and learn it again."
+            f"Records come in runs, or wander, in {listed(restless, MOST_NAMED)}. "
+            "That much movement counts as normal, so small changes there show later. "
+            "If the reference is merely sorted, shuffle it and learn it again."
         )
     if normal.rows < SMALL_REFERENCE:
         visible = SMALLEST_VISIBLE * np.sqrt(normal.leverage / normal.rows)
@@ -149,7 +152,3 @@ def _rhythm_note(normal: Normal) -> str:
     if days < DAYS_FOR_WEEKLY:
         return f"{found} {days:.1f} days are too few to learn a weekly one. {ADOPT}"
     return f"{found} The reference covers {days:,.0f} days."
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:MOST_NAMED]) + (f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else "")

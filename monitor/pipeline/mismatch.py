@@ -1,6 +1,7 @@
 """Noticing that live records do not have the reference's columns."""
 
 from filters.privacy import quote
+from filters.wording import listed
 from monitor.formats.decoded import Decoded
 from monitor.pipeline.model import Model
 
@@ -25,5 +26,4 @@ def column_notes(model: Model, decoded: Decoded, roles: bool = True) -> list[str
 
 
 def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(quote(name, sensitive=False) for name in names[:MOST_NAMED]) + more
+    return listed([quote(name, sensitive=False) for name in names], MOST_NAMED)

@@ -3,12 +3,9 @@
 Rows count from 0.
 """
 
-from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
-
-MOST_LISTED = 8
 
 Question = Literal["representative", "consistent", "big_enough", "leak_free"]
 State = Literal["ok", "problem", "unknown"]
@@ -123,7 +120,3 @@ class AuditSummary(Event, frozen=True, tag="summary"):
     labelled: int
     inputs: list[str]
     problems: list[Question]
-
-
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:MOST_LISTED]) + f" and {len(names) - MOST_LISTED:,} more" * (len(names) > MOST_LISTED)

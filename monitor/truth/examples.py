@@ -16,9 +16,9 @@ from filters.records import Records
 from filters.rules.inference import infer
 from filters.settings import Columns
 from filters.values import as_word
+from filters.wording import listed
 from monitor.setup.roles import Provenance, complete_roles, require_columns
 from monitor.sources.tabular.options import ReadOptions
-from monitor.truth.events import listed
 
 LABELLER_NAMES = ("labeller", "labeler", "annotator")
 NEVER_INPUTS = (*LABELLER_NAMES, *Provenance, "fold", "split")

@@ -13,7 +13,7 @@ from filters.arrays import Integers
 from filters.errors import InputError
 from filters.records import Records
 from filters.settings import Columns
-from filters.wording import counted
+from filters.wording import counted, listed
 from monitor.setup.reference import by_fields
 from monitor.setup.roles import require_columns
 from monitor.sources.tabular.options import ReadOptions
@@ -21,7 +21,7 @@ from monitor.sources.tabular.originals import Original, read_original
 from monitor.sources.tabular.writing import replacing
 from monitor.truth.assignment import HELD_BACK, NEW, assign
 from monitor.truth.duplicates import connect, find_links, link_equal
-from monitor.truth.events import Note, SetWritten, SplitSummary, listed
+from monitor.truth.events import Note, SetWritten, SplitSummary
 from monitor.truth.examples import Examples, InputChoice, require_role
 from monitor.truth.labelled import Labels
 from monitor.truth.manifest import MANIFEST, Manifest, Members, id_keys, labels_key, packed

@@ -9,11 +9,11 @@ from scipy.stats import binom
 
 from filters.arrays import Integers, Mask
 from filters.privacy import mask_cards
-from filters.wording import counted
+from filters.wording import counted, listed
 from monitor.truth.audit.agreement import agreement
 from monitor.truth.audit.suspects import Doubts, SecondOpinion
 from monitor.truth.duplicates import Pairs, connect, first_rows
-from monitor.truth.events import Answer, Conflict, Event, Note, Poison, Suspect, listed
+from monitor.truth.events import Answer, Conflict, Event, Note, Poison, Suspect
 from monitor.truth.examples import Examples
 from monitor.truth.labelled import Labels
 

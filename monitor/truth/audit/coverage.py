@@ -16,9 +16,9 @@ from filters.arrays import Floats, Integers, Mask
 from filters.columns import Words
 from filters.privacy import quote
 from filters.records import Records
-from filters.wording import counted
+from filters.wording import counted, listed
 from monitor.truth.duplicates import first_rows
-from monitor.truth.events import Answer, ClassMix, Event, InputMix, Note, listed
+from monitor.truth.events import Answer, ClassMix, Event, InputMix, Note
 from monitor.truth.examples import Examples
 from monitor.truth.features import WORD, common_words, features, sample_rows
 from monitor.truth.labelled import Labels, class_keys

@@ -129,7 +129,7 @@ class MetricChart:
                     "{} ({} to {})".format(*(figure(end, self.metric) for end in (one.value, one.low, one.high)))
                 )
             facts.append(f"{counted(window.records, 'record')}, {percent(window.unfit / max(window.records, 1))} unfit")
-            facts += [f"{counted(window.estimate.labels, 'label')}"] if window.estimate else []
+            facts += [counted(window.estimate.labels, "label")] if window.estimate else []
             found.append(Stretch(*span, " \N{MIDDLE DOT} ".join(facts)))
         return found
 
