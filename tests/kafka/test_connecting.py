@@ -9,6 +9,7 @@ from kafka.errors import KafkaError
 from filters.errors import InputError
 from monitor.config import Project
 from monitor.daemon import Daemon
+from monitor.sources.kafka.causes import TURNED_AWAY
 from monitor.sources.kafka.clients import Clients
 from tests.servers.process import free_port
 from tests.support.daemon import RunningDaemon, wait_until
@@ -40,7 +41,7 @@ def test_it_reads_and_forwards_with_scram_over_tls_once_the_password_is_right(de
     deployment.configure(topic=source, unfit_topic=unfit)
     kafka.send(source, messages(500))
     with deployment.daemon() as daemon:
-        wait_until(lambda: "SaslAuthenticationFailed" in daemon.log)
+        wait_until(lambda: "user name and password" in daemon.log)
         assert not daemon.answers("/readyz")
         secret.write_text(f"{broker.password}\n")
         deployment.wait_for(500)
@@ -48,6 +49,29 @@ def test_it_reads_and_forwards_with_scram_over_tls_once_the_password_is_right(de
     assert len(kafka.read(unfit)) == deployment.total("unfit") >= 10
     assert broker.password not in shown
     assert "a-wrong-password" not in shown
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        {"sasl_plain_password": "wrong"},
+        {"sasl_mechanism": "PLAIN"},
+        {"security_protocol": "PLAINTEXT"},
+        {"security_protocol": "SSL"},
+        {"security_protocol": "SASL_PLAINTEXT"},
+    ],
+    ids=str,
+)
+def test_a_broker_that_turns_it_away_is_reported_with_the_settings_to_check(folder, broker, mistake):
+    client = scram(broker, sasl_plain_password=broker.password, bootstrap_timeout_ms=3_000) | mistake
+    turned_away = clients(folder, broker.secure_address, client)
+
+    def complaint():
+        with pytest.raises(KafkaError) as raised:
+            turned_away.admin()
+        return None if "no answer" in str(raised.value) else str(raised.value)  # a busy broker may be too slow
+
+    assert TURNED_AWAY in wait_until(complaint)
 
 
 def test_a_bearer_token_is_read_from_its_file(folder, kafka, broker):

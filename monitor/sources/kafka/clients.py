@@ -1,15 +1,13 @@
 """Making kafka-python's three kinds of client."""
 
-import logging
-from collections import deque
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
-from kafka.errors import KafkaConnectionError, KafkaTimeoutError
 
 from monitor.config import Project
 from monitor.formats.json_text import LARGEST_MESSAGE
+from monitor.sources.kafka.causes import naming_causes
 from monitor.sources.kafka.client_settings import client_settings
 
 MEBIBYTE = 2**20
@@ -37,16 +35,11 @@ DEFAULTS: dict[str, Any] = {
     "max_request_size": 2 * LARGEST_MESSAGE,  # so that the topic's own limit decides
 }
 
-_latest_fault: deque[str] = deque(maxlen=1)
-
 
 class Clients:
     def __init__(self, project: Project) -> None:
         self._project = project
         client_settings(project)  # a mistake stops the daemon at its start
-        connections = logging.getLogger("kafka.net.manager")
-        connections.setLevel(logging.WARNING)
-        connections.addFilter(_note_fault)
 
     def admin(self) -> KafkaAdminClient:
         return self._connect(KafkaAdminClient)
@@ -80,20 +73,10 @@ class Clients:
             networks.append(kind.DEFAULT_CONFIG["kafka_client"](**settings))
             return networks[-1]
 
-        _latest_fault.clear()
         try:
-            return kind(bootstrap_servers=servers, kafka_client=network, **known | fixed)
-        except Exception as error:
+            with naming_causes(servers):
+                return kind(bootstrap_servers=servers, kafka_client=network, **known | fixed)
+        except Exception:
             for opened in networks:  # a client that fails to start would leave its thread and sockets behind
                 opened.close()
-            if isinstance(error, KafkaTimeoutError):
-                cause = "".join(_latest_fault.copy()) or "no answer"
-                raise KafkaConnectionError(f"cannot connect to {', '.join(servers)} ({cause})") from None
             raise
-
-
-def _note_fault(record: logging.LogRecord) -> bool:
-    """A closed port, a wrong password and an untrusted certificate all end as a timeout. Only the log tells which."""
-    causes = (part for part in record.args or () if isinstance(part, Exception))
-    _latest_fault.extend(str(cause) for cause in causes if not isinstance(cause, KafkaTimeoutError))
-    return False
