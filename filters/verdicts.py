@@ -68,6 +68,10 @@ class Verdicts:
         by_row = defaultdict(list)
         for finding in self.findings:
             if finding.refuses == refuses:
+                reason = None
                 for row in finding.rows.tolist():
-                    by_row[row].append(Reason(finding.assumption, finding.field, finding.explain(row)))
+                    message = finding.explain(row)
+                    if not reason or reason.message != message:  # a field that is gone gives every row the same one
+                        reason = Reason(finding.assumption, finding.field, message)
+                    by_row[row].append(reason)
         return dict(by_row)

@@ -13,6 +13,7 @@ from monitor.config import Project
 from monitor.events import Event
 from monitor.formats.decoded import Messages
 from monitor.formats.labels import Labels, read_labels
+from monitor.formats.pieces import in_one_piece
 from monitor.pipeline.delivery import Delivery, StaleError
 from monitor.pipeline.intake import Intake
 from monitor.pipeline.judge import Judge
@@ -52,11 +53,11 @@ class Watched:
 
     def screen(self, messages: Messages) -> Screened:
         intake = self.intake
-        return intake.screen(intake.model.decoder.decode(messages))
+        return intake.screen(in_one_piece(intake.model.decoder, messages))
 
     def read_labels(self, messages: Messages) -> Labels:
         model = self.model
-        return read_labels(model.label_decoder.decode(messages), model.columns)
+        return read_labels(in_one_piece(model.label_decoder, messages), model.columns)
 
     def take(self, screened: Screened, delivery: Delivery) -> list[Event]:
         added, events = self.intake.take(screened, delivery)

@@ -1,5 +1,6 @@
 """What goes into a decoder, and what comes out."""
 
+import math
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
@@ -9,6 +10,8 @@ from filters.verdicts import Reason
 
 if TYPE_CHECKING:  # `status` has no need of polars, which is slow to load
     from filters.records import Records
+
+MOST_VALUES = 5_000_000  # rows times columns, where they cannot be taken in pieces
 
 Headers = Sequence[tuple[str, bytes | None]]
 
@@ -21,6 +24,7 @@ class NotNowError(Exception):
 class Messages:
     values: Sequence[bytes | None]  # None is a tombstone
     headers: Sequence[Headers] = ()  # one list a message, or none at all
+    enough_rows: float = math.inf  # where a message may hold many, those that follow so many rows are left unread
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Decoded:
     faults: dict[int, str] = field(default_factory=dict)  # why a row is unreadable
     names: Sequence[str] = ()  # the fields that the first readable row had
     tombstones: int = 0
+    unread: int = 0  # the messages that followed enough rows
     # For a row that comes back from the store without its sensitive fields: the reasons that cannot be found again.
     settled: dict[int, list[Reason]] = field(default_factory=dict)
 
@@ -44,6 +49,11 @@ def filled_columns(records: "Records", faults: Container[int]) -> list[str]:
 
 
 class Decoder(Protocol):
+    @property
+    def width(self) -> int:
+        """How many columns each row gets, whether it has them or not."""
+        ...
+
     def decode(self, messages: Messages) -> Decoded: ...
 
     def complete(self, table: "Records") -> "Records":

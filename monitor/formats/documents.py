@@ -10,7 +10,7 @@ import numpy as np
 from filters.records import Records
 from filters.wording import counted
 from monitor.formats.avro import Avro
-from monitor.formats.decoded import Decoded, Headers, Messages, filled_columns
+from monitor.formats.decoded import MOST_VALUES, Decoded, Headers, Messages, filled_columns
 from monitor.formats.json_text import UnreadableError, as_object, read_json, write_json
 from monitor.formats.layout import Layout
 
@@ -31,9 +31,9 @@ def one_row(document: Any, _: Headers) -> list[Row]:
     return [as_object(document)]
 
 
-def refuse_too_many(rows: int) -> None:
-    if rows > MOST_ROWS:
-        raise UnreadableError(f"the message has {rows:,} rows, and the limit is {MOST_ROWS:,}")
+def refuse_too_many(rows: int, most: int = MOST_ROWS) -> None:
+    if rows > most:
+        raise UnreadableError(f"the message has {rows:,} rows, and the limit is {most:,}")
 
 
 def named(values: Any, names: Sequence[str]) -> Row:
@@ -54,6 +54,10 @@ class Documents:
     layout: Layout
     shape: Shape = one_row
     avro: Avro | None = None
+
+    @property
+    def width(self) -> int:
+        return self.layout.width
 
     def decode(self, messages: Messages) -> Decoded:
         lists: dict[str, list[Any]] = {name: [] for name in self.layout.paths}
@@ -76,22 +80,28 @@ class Documents:
 
         records = Records(dict(lists), len(places))
         names = filled_columns(records, faults)
-        return Decoded(records, np.array(places, int), content, faults, names, messages.values.count(None))
+        read = messages.values[: places[-1] + 1] if len(places) >= messages.enough_rows else messages.values
+        unread = len(messages.values) - len(read)
+        return Decoded(records, np.array(places, int), content, faults, names, read.count(None), unread)
 
     def complete(self, table: Records) -> Records:
         return self.layout.complete(table)
 
     def _rows(self, messages: Messages) -> Iterator[tuple[int, Row, bytes | None]]:
         """Each row with its message's place, and with the message itself where that is the row as JSON."""
+        count, most = 0, MOST_VALUES // self.width
         for place, (value, headers) in enumerate(zip(messages.values, messages.headers or repeat(()), strict=False)):
+            if count >= messages.enough_rows:
+                return
             if value is None:
                 continue
             avro = self.avro if self.avro and self.avro.recognises(value, headers) else None
             try:
                 document = avro.read(value, headers) if avro else read_json(value)
                 rows = self.shape(document, headers)
+                refuse_too_many(len(rows), most)
             except UnreadableError as error:
-                yield place, BadRow(str(error), value), None
-            else:
-                for row in rows:
-                    yield place, row, value if row is document and not avro else None
+                document, rows = None, [BadRow(str(error), value)]
+            count += len(rows)
+            for row in rows:
+                yield place, row, value if row is document and not avro else None

@@ -31,6 +31,7 @@ class Layout:
     def __init__(self, columns: Iterable[str], paths: Mapping[str, str]) -> None:
         self.paths = {name: steps(paths.get(name, name)) or (name,) for name in columns}
         self.moved = [name for name, path in self.paths.items() if path != (name,)]
+        self.width = max(len(self.paths), 1)
 
     def read(self, rows: Sequence[dict[str, Any]]) -> dict[str, Column]:
         return self._read(self.paths, lambda key: [row.get(key) for row in rows])

@@ -78,6 +78,10 @@ class WithOutputs:
     decoder: Decoder
     probabilities: Probabilities
 
+    @property
+    def width(self) -> int:
+        return self.decoder.width
+
     def decode(self, messages: Messages) -> Decoded:
         decoded, sources = self.decoder.decode(messages), self.probabilities.columns
         names = [name for name in decoded.names if name not in sources]

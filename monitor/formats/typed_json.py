@@ -27,7 +27,7 @@ class TypedJson:
 
     def __init__(self, layout: Layout, numeric: Sequence[str], usual_values: Mapping[str, Sequence[str]]) -> None:
         """A usual value is decoded to one shared string, which spares making, hashing and freeing a new one."""
-        self._layout, self._numeric = layout, numeric
+        self._layout, self._numeric, self.width = layout, numeric, layout.width
         types = {name: one_of(values) for name, values in usual_values.items()} | dict.fromkeys(numeric, NUMBER)
         self._any, usual = RowType(layout.paths, {}, layout.moved), RowType(layout.paths, types, layout.moved)
         self._decode_any = msgspec.json.Decoder(self._any.type).decode
@@ -39,7 +39,7 @@ class TypedJson:
         lists: dict[str, list[Any]] = {name: [] for name in self._layout.paths}
         gathered = {name: _GatheredNumbers() for name in self._numeric}
         faults: dict[int, str] = {}
-        step = max(VALUES_AT_ONCE // max(len(lists), 1), FEWEST_ROWS_AT_ONCE)
+        step = max(VALUES_AT_ONCE // self.width, FEWEST_ROWS_AT_ONCE)
         for start in range(0, len(present), step):
             rows, are_typed = self._rows(present[start : start + step], start, faults)
             for name, cells in self._any.columns(rows):

@@ -1,6 +1,5 @@
 """A table file as a source of records or labels."""
 
-import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -9,10 +8,8 @@ import polars as pl
 from monitor.config import ModelSettings
 from monitor.formats.decoded import Decoded, Decoder, Messages
 from monitor.formats.frames import decode_frame
+from monitor.formats.pieces import in_pieces, rows_a_piece
 from monitor.sources.tables import ReadOptions, read_batches
-
-ROWS_A_BATCH = 32_768
-FIRST_MESSAGES = 256  # until it is known how many rows each holds
 
 Progress = Callable[[float | None, int], None]  # the share of the file that is done, and the rows so far
 
@@ -30,13 +27,11 @@ def decoded_batches(
     path: Path, options: ReadOptions, decoder: Decoder, progress: Progress
 ) -> Iterator[tuple[Decoded, int]]:
     """Each batch, with the number of rows or lines that it came from."""
-    count, step = 0, FIRST_MESSAGES
-    for rows, done, broken in read_batches(path, options, ROWS_A_BATCH):
+    count = 0
+    for rows, done, broken in read_batches(path, options, rows_a_piece(decoder)):
         count += len(rows)
         if isinstance(rows, pl.DataFrame):
             yield decode_frame(rows, broken, decoder), len(rows)
-        while isinstance(rows, list) and rows:
-            some, rows = rows[:step], rows[step:]
-            yield (decoded := decoder.decode(Messages(some))), len(some)
-            step = math.ceil(ROWS_A_BATCH * len(some) / max(len(decoded.records), len(some)))
+        else:
+            yield from in_pieces(decoder, Messages(rows))
         progress(done, count)

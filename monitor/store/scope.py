@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import sqlalchemy as sql
 from sqlalchemy.dialects import postgresql, sqlite
 
+ROWS_AT_ONCE = 10_000  # as tuples, they take far more memory than as columns
 VALUES_PER_QUERY = 10_000  # SQLite takes 32,766 parameters, and PostgreSQL 65,535
 
 Condition = sql.ColumnElement[bool]
@@ -51,10 +53,10 @@ class Scope:
         if not count:
             return 0
         if dialect.name == "sqlite":
-            rows = list(zip([self.model] * count, *columns.values(), strict=True))
-            return self.connection.exec_driver_sql(
-                f"{into} VALUES (?{', ?' * len(columns)}) {on_conflict}", rows
-            ).rowcount
+            statement = f"{into} VALUES (?{', ?' * len(columns)}) {on_conflict}"
+            rows = zip([self.model] * count, *columns.values(), strict=True)
+            slices = iter(lambda: list(islice(rows, ROWS_AT_ONCE)), [])
+            return sum(self.connection.exec_driver_sql(statement, some).rowcount for some in slices)
         # One statement. Amid a pipeline of many, the server's timeouts would never take a frozen replica's locks away.
         arrays = ", ".join(f"%b::{table.c[name].type.compile(dialect)}[]" for name in columns)
         statement = f"{into} SELECT %s, * FROM unnest({arrays}) {on_conflict}"

@@ -1,5 +1,6 @@
 """The unfit log: every refused record, with its content, position and reasons."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -28,14 +29,16 @@ class Search:
 def add(scope: Scope, records: Mapping[str, Sequence[Any]], reasons: Sequence[list[Reason]]) -> None:
     """`records` has the table's other columns."""
     scope.insert_columns(unfit, {**records, "reasons": list(map(msgspec.json.encode, reasons))})
-    causes = {
-        (reason.assumption, reason.field or "", key)
-        for key, its_reasons in zip(records["key"], reasons, strict=True)
-        for reason in its_reasons
-    }
-    if causes:
-        columns = zip(("assumption", "field", "key"), zip(*sorted(causes), strict=True), strict=True)
-        scope.insert_columns(unfit_reasons, dict(columns))
+    keys_by_cause: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for key, its_reasons in zip(records["key"], reasons, strict=True):
+        for cause in {(reason.assumption, reason.field or "") for reason in its_reasons}:
+            keys_by_cause[cause].append(key)
+    columns: dict[str, list[Any]] = {"assumption": [], "field": [], "key": []}
+    for (assumption, field), its_keys in sorted(keys_by_cause.items()):  # the order of the table's key
+        columns["assumption"] += [assumption] * len(its_keys)
+        columns["field"] += [field] * len(its_keys)
+        columns["key"] += its_keys
+    scope.insert_columns(unfit_reasons, columns)
 
 
 def page(

@@ -7,6 +7,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from monitor.formats.decoded import Messages
+from monitor.formats.pieces import in_one_piece
 from monitor.report import Overview
 from monitor.service import Service, Watched
 from monitor.spelling import status_events, verdict_events
@@ -63,7 +64,7 @@ def _take_labels(watched: Watched, messages: Messages) -> object:
 
 
 def _check(watched: Watched, messages: Messages) -> object:
-    decoded = watched.model.decoder.decode(messages)
+    decoded = in_one_piece(watched.model.decoder, messages)
     return list(verdict_events(watched.model.check(decoded), decoded))
 
 

@@ -7,6 +7,7 @@ from fastapi.responses import JSONResponse
 
 from filters.errors import InputError
 from monitor.formats.decoded import NotNowError
+from monitor.formats.pieces import TooLargeError
 from monitor.service import Service
 from monitor.store.database import UNAVAILABLE
 from monitor.web import api, health
@@ -29,7 +30,7 @@ def make_app(service: Service, host: str) -> Guard:
 
 
 def _bad_request(_: Request, error: Exception) -> JSONResponse:
-    return JSONResponse({"detail": str(error)}, 400)
+    return JSONResponse({"detail": str(error)}, 413 if isinstance(error, TooLargeError) else 400)
 
 
 def _unavailable(_: Request, __: Exception) -> JSONResponse:

@@ -10,9 +10,12 @@ from starlette.concurrency import run_in_threadpool
 
 from filters.arrays import Mask
 from monitor.formats.decoded import Messages
+from monitor.formats.pieces import TooLargeError
 from monitor.pipeline.model import Screened
 
 ENOUGH_MESSAGES = 5_000
+
+_Request = tuple[Messages, asyncio.Future[Mask]]
 
 
 class Gathering:
@@ -20,7 +23,7 @@ class Gathering:
 
     def __init__(self, take: Callable[[Messages], Screened]) -> None:
         self._take = take
-        self._waiting: deque[tuple[Messages, asyncio.Future[Mask]]] = deque()
+        self._waiting: deque[_Request] = deque()
         self._worker: asyncio.Task[None] | None = None
 
     async def take(self, messages: Messages) -> Mask:
@@ -37,14 +40,20 @@ class Gathering:
             while self._waiting and size < ENOUGH_MESSAGES:
                 batch.append(self._waiting.popleft())
                 size += len(batch[-1][0].values)
-            try:
-                fits = await run_in_threadpool(self._take_together, [messages for messages, _ in batch])
-            except Exception as error:
-                for _, stored in batch:
-                    stored.set_exception(error)
-            else:
-                for (_, stored), fit in zip(batch, fits, strict=True):
-                    stored.set_result(fit)
+            await self._answer(batch)
+
+    async def _answer(self, batch: list[_Request]) -> None:
+        try:
+            fits = await run_in_threadpool(self._take_together, [messages for messages, _ in batch])
+        except Exception as error:
+            for request in batch:
+                if isinstance(error, TooLargeError) and len(batch) > 1:  # alone, it may not be
+                    await self._answer([request])
+                else:
+                    request[1].set_exception(error)
+        else:
+            for (_, stored), fit in zip(batch, fits, strict=True):
+                stored.set_result(fit)
 
     def _take_together(self, requests: list[Messages]) -> list[Mask]:
         values = list(chain.from_iterable(request.values for request in requests))

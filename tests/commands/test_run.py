@@ -98,3 +98,12 @@ def test_changed_rules_are_taken_up_and_broken_ones_are_not(folder):
 def test_a_mistaken_option_stops_it_at_once(folder, flags, said, monkeypatch):
     monkeypatch.setattr("monitor.logs.start_logging", lambda: None)
     assert said in folder.run("run", *flags, code=2).stderr
+
+
+def test_a_body_of_few_messages_and_too_many_rows_is_refused(folder):
+    folder.edit(lambda model: model.update(messages={"rows": "rows"}))
+    with RunningDaemon(folder.path) as daemon:
+        for route in ("records", "check"):
+            answer = daemon.post(f"/v1/{route}", [json.dumps({"rows": [{}] * 70_000}).encode()] * 3)
+            assert (answer.status_code, answer.json()["detail"][:28]) == (413, "A body may have 200,000 rows")
+        assert daemon.summary()["records"] == 0

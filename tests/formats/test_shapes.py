@@ -2,14 +2,11 @@
 
 import json
 from base64 import b64encode
-from unittest.mock import Mock
 
 import polars as pl
 import pytest
 
 from monitor.formats.decoded import Messages, NotNowError
-from monitor.sources import files
-from monitor.sources.tables import ReadOptions
 from tests.formats.dialects import DIALECTS, SCHEMA, inputs, outputs, without_outputs
 from tests.support.loans import loans, traffic
 from tests.support.registry import avro_bytes, framed
@@ -117,20 +114,6 @@ def test_a_prediction_may_be_the_number_of_its_class(folder, classes, sent, mean
     with Bench(with_messages(folder, probabilities="chances", classes=classes)) as bench:
         records = bench.send([FIRST_HALF | {"prediction": sent, "chances": [0.2, 0.8]}]).decoded.records
     assert (records.texts("prediction"), records.column("confidence")) == ([meant], [confidence])
-
-
-def test_batches_of_a_file_are_sized_by_their_rows_and_not_by_their_messages(folder, monkeypatch):
-    monkeypatch.setattr(files, "ROWS_A_BATCH", 100)
-    monkeypatch.setattr(files, "FIRST_MESSAGES", 2)
-    (folder.path / "many.jsonl").write_text((json.dumps({"rows": [RECORD] * 25}) + "\n") * 11)
-    with Bench(with_messages(folder, rows="rows")) as bench:
-        batches = files.decoded_batches(folder.path / "many.jsonl", ReadOptions(), bench.watched.model.decoder, Mock())
-        assert [(len(decoded.records), messages) for decoded, messages in batches] == [
-            (50, 2),
-            (100, 4),
-            (100, 4),
-            (25, 1),
-        ]
 
 
 @pytest.mark.parametrize("neighbour", [RECORD, RECORD | {"note": "long" * 1_000}])

@@ -8,8 +8,8 @@ import pytest
 from monitor.config import Project
 from monitor.daemon import Daemon
 from monitor.formats.decoded import NotNowError
+from monitor.formats.typed_json import TypedJson
 from monitor.pipeline.hearing import Hearing
-from monitor.service import Watched
 from monitor.sources.kafka.fetched import Fetched
 from monitor.sources.kafka.forwarding import Forwarder
 from monitor.sources.kafka.partition import Partition
@@ -72,7 +72,7 @@ def test_messages_wait_for_a_schema_registry_that_is_away(deploy, kafka, monkeyp
     deployment, topic = deploy(), kafka.create()
     deployment.configure(topic=topic)
     kafka.send(topic, messages(100))
-    monkeypatch.setattr(Watched, "screen", away)
+    monkeypatch.setattr(TypedJson, "decode", away)
     with running(deployment) as service:
         wait_until(lambda: service.models["default"].errors["kafka"] >= 2)
         assert (service.troubles, deployment.total()) == ({"kafka/default": "the registry is away"}, 0)

@@ -29,3 +29,8 @@ class Fetched:
         self.values += columns.value
         self.headers += columns.headers if any(columns.headers) else [()] * len(messages)
         return int(sum(columns.serialized_value_size))
+
+    def __getitem__(self, some: slice) -> "Fetched":
+        return Fetched(
+            self.offsets[some], self.timestamps[some], self.keys[some], self.values[some], self.headers[some]
+        )

@@ -8,6 +8,8 @@ import numpy as np
 
 from filters.arrays import Floats
 from monitor.formats.decoded import Messages
+from monitor.formats.labels import read_labels
+from monitor.formats.pieces import in_pieces
 from monitor.pipeline.delivery import Delivery, Span, claim
 from monitor.service import FAULTS_SHOWN, Watched
 from monitor.sources.kafka.fetched import Fetched
@@ -36,26 +38,26 @@ class Partition:
         """Records have come after a silence, in which the judge may have stopped waiting for their topic."""
         return bool(self.gathered) and not self.has_labels and not self._is_flowing
 
-    def store(self, watched: Watched, forwarder: Forwarder) -> int:
-        """Returns how many records or labels the messages held."""
-        batch, model = self.gathered, watched.model
-        messages = Messages(batch.values, batch.headers)
-        span = Span(self.generation, self.position, batch.offsets[-1] + 1, np.fromiter(batch.offsets, np.int64))
-        delivery = Delivery(self.name, len(batch), self._arrived(watched.intake.store.clock()), span)
-        if self.has_labels:
-            labels = watched.read_labels(messages)
-            watched.take_labels(labels, delivery)
-            rows = len(labels.message)
-            for row, fault in sorted(labels.faults.items())[:FAULTS_SHOWN]:
-                place = f"{self.name}@{span.offsets[labels.message[row]]}"
-                log.warning("%s: %s is no label: %s", model.name, place, model.redactor.fault(fault))
-        else:
-            screened = watched.screen(messages)
-            watched.take(screened, replace(delivery, unforwarded=forwarder.forward(self.name, batch, screened)))
-            forwarder.forget(self.name)
-            rows = screened.verdicts.size
-        self.position, self.gathered, self._stored_at = span.stop, Fetched(), time.monotonic()
-        return rows
+    def store(self, watched: Watched, forwarder: Forwarder) -> None:
+        """What was gathered, in one transaction for each piece."""
+        intake = watched.intake
+        model = intake.model
+        messages = Messages(self.gathered.values, self.gathered.headers)
+        for decoded, count in in_pieces(model.label_decoder if self.has_labels else model.decoder, messages):
+            batch = self.gathered[:count]
+            span = Span(self.generation, self.position, batch.offsets[-1] + 1, np.fromiter(batch.offsets, np.int64))
+            delivery = Delivery(self.name, count, _arrived(batch, intake.store.clock()), span)
+            if self.has_labels:
+                labels = read_labels(decoded, model.columns)
+                watched.take_labels(labels, delivery)
+                for row, fault in sorted(labels.faults.items())[:FAULTS_SHOWN]:
+                    place = f"{self.name}@{span.offsets[labels.message[row]]}"
+                    log.warning("%s: %s is no label: %s", model.name, place, model.redactor.fault(fault))
+            else:
+                screened = intake.screen(decoded)
+                watched.take(screened, replace(delivery, unforwarded=forwarder.forward(self.name, batch, screened)))
+                forwarder.forget(self.name)
+            self.position, self.gathered, self._stored_at = span.stop, self.gathered[count:], time.monotonic()
 
     def report(self, scope: Scope, position: int, end: int, leaving: bool) -> None:
         """Say that the reader is alive. `position` is the client's, which also passes over transactions' markers."""
@@ -74,7 +76,8 @@ class Partition:
     def _is_flowing(self) -> bool:
         return time.monotonic() - self._stored_at < QUIET_SECONDS
 
-    def _arrived(self, now: float) -> Floats:
-        """Producers set the timestamps, so they may be missing, out of order or in the future."""
-        stamps = np.fromiter(self.gathered.timestamps, np.int64) / 1000
-        return np.maximum.accumulate(np.where(stamps < 0, now, np.minimum(stamps, now)))
+
+def _arrived(batch: Fetched, now: float) -> Floats:
+    """Producers set the timestamps, so they may be missing, out of order or in the future."""
+    stamps = np.fromiter(batch.timestamps, np.int64) / 1000
+    return np.maximum.accumulate(np.where(stamps < 0, now, np.minimum(stamps, now)))

@@ -20,7 +20,6 @@ from monitor.store import streams
 from monitor.store.database import UNAVAILABLE, cause_of
 
 FIRST_BATCH, LARGEST_BATCH = 256, 65_536  # messages, of all partitions
-ROWS_A_TRANSACTION = 32_768  # they take the memory, and a message may hold many
 BATCH_BYTES = 32 * 2**20
 BATCH_SECONDS = 0.5
 WORK_SECONDS = 2.0  # for one batch, however slow the filter, or the group would take this reader for dead
@@ -140,8 +139,9 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]  # the library ha
         else:
             self._confirm_topics()
         started, count = time.monotonic(), sum(len(partition.gathered) for partition in ready)
-        rows = max(partition.store(self._watched, self._forwarder) for partition in ready)
-        growth = min(WORK_SECONDS / (time.monotonic() - started), ROWS_A_TRANSACTION / max(rows, 1))
+        for partition in ready:
+            partition.store(self._watched, self._forwarder)
+        growth = WORK_SECONDS / (time.monotonic() - started)
         if count == self._batch_size or growth < 1:
             self._batch_size = min(math.ceil(count * growth), LARGEST_BATCH)
         self._report_well()
