@@ -26,7 +26,7 @@ def runs(folder: Path) -> list[tuple[str, list[object]]]:
         *((name, []) for name in speed),
         ("pages", ["--postgres"]),
         ("scrape", ["--kafka"]),
-        *((name, []) for name in ["label_join", "faults", "soak"]),
+        *((name, []) for name in ["extremes", "label_join", "faults", "soak"]),
     ]
 
 
