@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable
 from importlib.util import find_spec
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +19,9 @@ REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 TOKENIZER = "tokenizer.json"
 NETWORKS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+POOLING_SETTINGS = "1_Pooling/config.json"  # where sentence-transformers keeps them
+POOLINGS: dict[str, Callable[[Floats], Floats]] = {"mean": lambda tokens: tokens.mean(axis=0), "cls": itemgetter(0)}
+POOLED_OUTPUT = "sentence_embedding"
 LONGEST_INPUT = 128  # tokens
 EXTRA = ("huggingface_hub", "onnxruntime", "tokenizers")
 
@@ -26,7 +31,8 @@ class Pin(msgspec.Struct):
 
     repository: str
     revision: str
-    sha256: str  # of the network followed by the tokenizer
+    sha256: str  # of the network, its weights if they lie beside it, and the tokenizer
+    pooling: str = "mean"
 
 
 class ModelFiles(NamedTuple):
@@ -34,7 +40,12 @@ class ModelFiles(NamedTuple):
     tokenizer: Path
 
     def sha256(self) -> str:
-        return hashlib.sha256(self.network.read_bytes() + self.tokenizer.read_bytes()).hexdigest()
+        weights = sorted(self.network.parent.glob(f"{self.network.name}[._]data*"))
+        digest = hashlib.sha256()
+        for path in (self.network, *weights, self.tokenizer):
+            with path.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
+        return digest.hexdigest()
 
 
 def has_extra() -> bool:
@@ -53,12 +64,17 @@ def find_model(folder: Path | None, repository: str = REPOSITORY, revision: str 
     return _download(repository, revision) if folder is None else _in_folder(folder)
 
 
+def pin_model(folder: Path | None) -> Pin:
+    return Pin(REPOSITORY, REVISION, find_model(folder).sha256(), _pooling(folder))
+
+
 def pinned_model(pin: Pin, folder: Path | None) -> ModelFiles:
     files = find_model(folder, pin.repository, pin.revision)
     if files.sha256() != pin.sha256:
         raise InputError(
             f"{files.network} is not the embedding model that the baseline was learned with (SHA-256 {pin.sha256}). "
-            "Set the field's `model_folder` to that model, or learn a new baseline."
+            "Set the field's `model_folder` to that model. To change models, run `driftgate baseline add`, "
+            "and leave only baselines of the new model under `baselines` in the settings."
         )
     return files
 
@@ -68,6 +84,18 @@ def _in_folder(folder: Path) -> ModelFiles:
     if network is None or not (folder / TOKENIZER).is_file():
         raise InputError(f"model_folder is {folder}, which must hold {TOKENIZER} and one of {', '.join(NETWORKS)}")
     return ModelFiles(network, folder / TOKENIZER)
+
+
+def _pooling(folder: Path | None) -> str:
+    """Older settings have a flag for each way to pool, such as `pooling_mode_cls_token`."""
+    if folder is None or not (path := folder / POOLING_SETTINGS).is_file():
+        return "mean"
+    try:
+        settings = msgspec.json.decode(path.read_bytes(), type=dict)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path} cannot be read: {error}") from None
+    flags = [re.fullmatch("pooling_mode_(.+?)(_tokens?)?", key) for key, is_set in settings.items() if is_set]
+    return str(settings.get("pooling_mode") or " and ".join(flag[1] for flag in flags if flag) or "mean")
 
 
 def _download(repository: str, revision: str) -> ModelFiles:
@@ -85,7 +113,7 @@ def _download(repository: str, revision: str) -> ModelFiles:
     return ModelFiles(*map(Path, paths))
 
 
-def sentence_encoder(files: ModelFiles) -> Callable[[str], Floats]:
+def sentence_encoder(files: ModelFiles, pooling: str) -> Callable[[str], Floats]:
     import onnxruntime
     from tokenizers import Tokenizer, Truncation
 
@@ -96,14 +124,25 @@ def sentence_encoder(files: ModelFiles) -> Callable[[str], Floats]:
         session = onnxruntime.InferenceSession(files.network, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors share no narrower class
         raise InputError(f"the embedding model {files.network} or its {TOKENIZER} does not load: {error}") from error
-    wanted = [entry.name for entry in session.get_inputs()]
-    truncation = Truncation(LONGEST_INPUT)
+    wanted = {entry.name for entry in session.get_inputs()}
+    outputs = [entry.name for entry in session.get_outputs()]
+    is_pooled = POOLED_OUTPUT in outputs
+    if not is_pooled and pooling not in POOLINGS:
+        raise InputError(f"{files.network} is pooled by {pooling}. Use a model that is pooled by mean or cls.")
+    output, truncation = POOLED_OUTPUT if is_pooled else outputs[0], Truncation(LONGEST_INPUT)
 
     def encode(text: str) -> Floats:
         # One text a run: the network scales its 8-bit numbers by the whole input, so a batch would sway its members.
         tokens = np.array([tokenizer.encode(text, padding=None, truncation=truncation).ids], np.int64)
         inputs = {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": np.zeros_like(tokens)}
-        point: Floats = session.run(None, {name: inputs[name] for name in wanted})[0][0].mean(axis=0)
-        return point
+        answer: Floats = session.run([output], {name: inputs[name] for name in wanted & inputs.keys()})[0][0]
+        return answer if is_pooled else POOLINGS[pooling](answer)
 
+    try:
+        (_width,) = encode("a trial").shape
+    except Exception as error:
+        raise InputError(
+            f"{files.network} is no embedding model for its {TOKENIZER}. It must take tokens, "
+            f"and give a vector for each or a `{POOLED_OUTPUT}`. A trial failed with: {error}"
+        ) from error
     return encode

@@ -71,7 +71,9 @@ def model_folder(settings: TextSettings, folder: Path) -> Path | None:
 
 
 def placer(pin: Pin | None, vocabulary: Vocabulary, folder: Path | None) -> Callable[[str], Integers]:
-    return placing(lexical_encoder(vocabulary) if pin is None else sentence_encoder(pinned_model(pin, folder)))
+    if pin is None:
+        return placing(lexical_encoder(vocabulary))
+    return placing(sentence_encoder(pinned_model(pin, folder), pin.pooling))
 
 
 class TextFilter:

@@ -14,7 +14,7 @@ from filters.errors import InputError
 from filters.privacy import mask_cards
 from filters.records import Records
 from filters.settings import Columns
-from filters.text.embeddings import REPOSITORY, REVISION, Pin, find_model, has_extra
+from filters.text.embeddings import REPOSITORY, REVISION, Pin, has_extra, pin_model
 from filters.text.filter import TextFilter, Texts, class_key, model_folder, placer, text_key
 from filters.text.model import Examples, TextModel
 from filters.text.neighbours import RADIUS
@@ -119,7 +119,7 @@ def _choose_method(settings: TextSettings, trained: Sequence[Traits], folder: Pa
         if 2 * sum(bool(text.scripts - {"Latin"}) for text in trained) > len(trained):
             return None, f"{lexical}, as the default embedding model reads English. Name another model to use that."
     origin = folder or f"{REPOSITORY}, revision {REVISION[:7]}"
-    return Pin(REPOSITORY, REVISION, find_model(folder).sha256()), f"unseen texts are found by embeddings ({origin})."
+    return pin_model(folder), f"unseen texts are found by embeddings ({origin})."
 
 
 def _examples(training: Training, place: Callable[[str], Integers]) -> Examples:
