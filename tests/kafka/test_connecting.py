@@ -10,9 +10,9 @@ from filters.errors import InputError
 from monitor.config import Project
 from monitor.daemon import Daemon
 from monitor.sources.kafka.causes import TURNED_AWAY
-from monitor.sources.kafka.clients import Clients
 from tests.servers.process import free_port
 from tests.support.daemon import RunningDaemon, wait_until
+from tests.support.kafka import clients
 from tests.support.streaming import messages
 
 
@@ -24,11 +24,6 @@ def scram(broker, **changes):
         "sasl_plain_username": broker.user,
         "sasl_plain_password": {"env": "KAFKA_PASSWORD"},
     } | changes
-
-
-def clients(folder, servers, client):
-    folder.edit(lambda file: file.update(kafka={"servers": servers, "client": client}), model=None)
-    return Clients(Project.load(folder.config))
 
 
 def test_it_reads_and_forwards_with_scram_over_tls_once_the_password_is_right(deploy, kafka, broker):

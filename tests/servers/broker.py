@@ -13,6 +13,7 @@ from tests.servers.process import LOOPBACK, MissingProgramError, Server, free_po
 POM = Path(__file__).with_name("pom.xml")
 CACHE = Path(__file__).parents[2] / ".cache"
 USERS_PORT = 19092
+CLIENT_NAME = "CN=client"
 JAVA_PACKAGE = "default-jre-headless"
 QUICK_START = ["-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
 LOGGING = """\
@@ -30,7 +31,7 @@ ONE_NODE = {
     "node.id": 1,
     "controller.listener.names": "CONTROLLER",
     "inter.broker.listener.name": "PLAINTEXT",
-    "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL",
+    "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL",
     "offsets.topic.replication.factor": 1,
     "offsets.topic.num.partitions": 1,
     "transaction.state.log.replication.factor": 1,
@@ -45,27 +46,39 @@ ONE_NODE = {
 
 
 class Broker(Server):
-    """With `secure`, a second listener, at `secure_address`, takes SASL over TLS."""
+    """With `secure`, it takes SASL over TLS at `secure_address`, and mutual TLS at `mutual_address`.
 
-    def __init__(self, folder, port=None, *, secure=False, settings=None):
-        self.address, controller = f"{LOOPBACK}:{port or free_port()}", f"{LOOPBACK}:{free_port()}"
-        listeners, users = [f"PLAINTEXT://{self.address}", f"CONTROLLER://{controller}"], []
-        settings = ONE_NODE | {"controller.quorum.bootstrap.servers": controller} | (settings or {})
+    With `joining`, it is node 2 of that broker's cluster.
+    """
+
+    def __init__(self, folder, port=None, *, secure=False, joining=None, settings=None):
+        self.address = f"{LOOPBACK}:{port or free_port()}"
+        self.controller = joining.controller if joining else f"{LOOPBACK}:{free_port()}"
+        self.cluster = joining.cluster if joining else secrets.token_urlsafe(16)
+        listeners, formatting = [f"PLAINTEXT://{self.address}"], [f"--cluster-id={self.cluster}"]
+        settings = ONE_NODE | {"controller.quorum.bootstrap.servers": self.controller} | (settings or {})
+        if joining:
+            settings |= {"process.roles": "broker", "node.id": 2}
+        else:
+            listeners.append(f"CONTROLLER://{self.controller}")
+            formatting.append("--standalone")
         java = [program("java", JAVA_PACKAGE), *QUICK_START, "-cp", _jars() / "*"]
         if secure:
             self.secure_address, self.certificate = f"{LOOPBACK}:{free_port()}", folder / "broker.pem"
             self.user, self.password = "monitor", secrets.token_hex(16)
-            listeners.append(f"SASL_SSL://{self.secure_address}")
-            users = ["--add-scram", f"SCRAM-SHA-256=[name={self.user},password={self.password}]"]
+            self.mutual_address, self.client_key = f"{LOOPBACK}:{free_port()}", folder / "client.key"
+            self.client_certificate = folder / "client.pem"
+            listeners += [f"SASL_SSL://{self.secure_address}", f"SSL://{self.mutual_address}"]
+            formatting += ["--add-scram", f"SCRAM-SHA-256=[name={self.user},password={self.password}]"]
             settings |= _sasl_over_tls(folder / "broker.p12", self.certificate)
+            settings |= _mutual_tls(self.client_certificate, self.client_key, self.password)
         settings |= {"listeners": ",".join(listeners), "log.dirs": folder / "data"}
 
         properties, logging = folder / "server.properties", folder / "log4j2.properties"
         properties.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         logging.write_text(LOGGING)
         java.append(f"-Dlog4j2.configurationFile={logging}")
-        cluster = f"--cluster-id={secrets.token_urlsafe(16)}"
-        run(*java, "kafka.tools.StorageTool", "format", "--standalone", cluster, "--config", properties, *users)
+        run(*java, "kafka.tools.StorageTool", "format", "--config", properties, *formatting)
         super().__init__([*java, "kafka.Kafka", properties], folder / "broker.log", "Kafka Server started")
 
 
@@ -97,6 +110,19 @@ def _sasl_over_tls(key_store, certificate):
         "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config": f"{modules}.scram.ScramLoginModule required;",
         "listener.name.sasl_ssl.oauthbearer.sasl.jaas.config": f"{modules}.oauthbearer.OAuthBearerLoginModule required "
         'unsecuredLoginStringClaim_sub="broker";',  # which takes tokens that are not signed
+    }
+
+
+def _mutual_tls(certificate, key, password):
+    """This client alone has no rights until it is given some."""
+    request = [program("openssl", "openssl"), "req", "-x509", "-subj", f"/{CLIENT_NAME}", "-newkey", "rsa:2048"]
+    run(*request, "-passout", f"pass:{password}", "-keyout", key, "-out", certificate)
+    return {
+        "listener.name.ssl.ssl.client.auth": "required",
+        "ssl.truststore.type": "PEM",
+        "ssl.truststore.location": certificate,
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS;User:monitor",
     }
 
 

@@ -4,6 +4,8 @@ from contextlib import ExitStack
 import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetSpec, TopicPartition
 
+from monitor.config import Project
+from monitor.sources.kafka.clients import Clients
 from tests.servers.broker import Broker
 from tests.support.daemon import wait_until
 from tests.support.programs import skipping_if_missing
@@ -89,6 +91,11 @@ class Topics:
         """The sum of a group's offsets, as lag tools see them."""
         with self.admin() as admin:
             return sum(place.offset for place in admin.list_group_offsets(group)[group].values())
+
+
+def clients(folder, servers, client):
+    folder.edit(lambda file: file.update(kafka={"servers": servers, "client": client}), model=None)
+    return Clients(Project.load(folder.config))
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """The `kafka.client` section, for kafka-python. No message here shows a value, since any may be secret."""
 
+import ssl
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from monitor.config import Project
 from monitor.secret import Secret
 
 TOKEN = "sasl_oauth_token_provider"
-FILES = ("ssl_cafile", "ssl_certfile", "ssl_keyfile", "ssl_crlfile")
+FILES = ("ssl_cafile", "ssl_certfile", "ssl_keyfile")
 LIBRARY_DEFAULTS = KafkaAdminClient.DEFAULT_CONFIG | KafkaProducer.DEFAULT_CONFIG | KafkaConsumer.DEFAULT_CONFIG
 
 _RESERVED_BECAUSE = {
@@ -23,6 +24,7 @@ _RESERVED_BECAUSE = {
     "aborted transactions must never be counted": "isolation_level",
     "replicas must agree on it": "partition_assignment_strategy",
     "forwarding must lose nothing": "acks retries enable_idempotence transactional_id transaction_timeout_ms",
+    "kafka-python fails on it": "ssl_crlfile",
     "it takes a Python object": "key_serializer value_serializer key_deserializer value_deserializer partitioner "
     "ssl_context selector kafka_client metric_reporters default_offset_commit_callback socket_options",
 }
@@ -71,7 +73,30 @@ def client_settings(project: Project) -> dict[str, Any]:
             _check_choice(key, settings[key], given)
         except ValueError as error:
             raise InputError(f"{project.path}: kafka.client.{key}: {error}") from None
+    if fault := _tls_fault(settings):
+        raise InputError(f"{project.path}: kafka.client.{fault}")
     return settings
+
+
+def _tls_fault(settings: dict[str, Any]) -> str | None:
+    """The client would say "PEM lib", or ask for a key's password on the terminal."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        if "ssl_cafile" in settings:
+            context.load_verify_locations(settings["ssl_cafile"])
+    except OSError:
+        return "ssl_cafile: give a readable file of certificates in PEM form, not a Java or PKCS #12 store"
+    try:
+        if "ssl_certfile" in settings:
+            context.load_cert_chain(
+                settings["ssl_certfile"], settings.get("ssl_keyfile"), settings.get("ssl_password", "")
+            )
+    except OSError:
+        return (
+            "ssl_certfile: give a readable certificate in PEM form. Its key must be in the same file or in "
+            "ssl_keyfile, and if it is encrypted, ssl_password must open it"
+        )
+    return None
 
 
 def _check_key(key: str) -> None:
