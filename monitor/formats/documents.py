@@ -31,6 +31,10 @@ def one_row(document: Any, _: Headers) -> list[Row]:
     return [as_object(document)]
 
 
+def most_rows(layout: Layout) -> int:
+    return min(MOST_ROWS, MOST_VALUES // layout.width)
+
+
 def refuse_too_many(rows: int, most: int = MOST_ROWS) -> None:
     if rows > most:
         raise UnreadableError(f"the message has {rows:,} rows, and the limit is {most:,}")
@@ -89,7 +93,7 @@ class Documents:
 
     def _rows(self, messages: Messages) -> Iterator[tuple[int, Row, bytes | None]]:
         """Each row with its message's place, and with the message itself where that is the row as JSON."""
-        count, most = 0, MOST_VALUES // self.width
+        count, most = 0, most_rows(self.layout)
         for place, (value, headers) in enumerate(zip(messages.values, messages.headers or repeat(()), strict=False)):
             if count >= messages.enough_rows:
                 return

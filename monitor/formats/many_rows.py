@@ -8,7 +8,7 @@ from filters.settings import Columns
 from filters.values import as_word
 from filters.wording import counted
 from monitor.formats.decoded import Headers
-from monitor.formats.documents import Row, named, one_row, refuse_too_many
+from monitor.formats.documents import Row, most_rows, named, one_row, refuse_too_many
 from monitor.formats.json_text import LARGEST_MESSAGE, UnreadableError, write_json
 from monitor.formats.layout import Layout, Path, at
 
@@ -47,7 +47,7 @@ class ManyRows:
             if not counts:
                 return one_row(document, headers)
             listed = [{}] * counts[0]
-        refuse_too_many(len(listed))
+        refuse_too_many(len(listed), most_rows(self.layout))
         if not listed:
             raise UnreadableError("the message has no rows")
         by_row = {name: value for name, value in found.items() if isinstance(value, list)}

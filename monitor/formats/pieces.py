@@ -30,7 +30,7 @@ def in_pieces(decoder: Decoder, messages: Messages) -> Iterator[tuple[Decoded, i
 def in_one_piece(decoder: Decoder, messages: Messages) -> Decoded:
     most = min(MOST_ROWS_TOGETHER, MOST_VALUES // decoder.width)
     if len(messages.values) <= most:
-        decoded = decoder.decode(replace(messages, enough_rows=most))
-        if len(decoded.records) <= most and not decoded.unread:
+        decoded = decoder.decode(replace(messages, enough_rows=most + 1))
+        if len(decoded.records) <= most:
             return decoded
     raise TooLargeError(f"A body may have {most:,} rows for this model. Send them in several requests.")

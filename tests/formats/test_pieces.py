@@ -2,12 +2,17 @@
 
 import asyncio
 import json
+import tracemalloc
 from unittest.mock import Mock
 
 import pytest
 
+from filters.settings import Columns
 from monitor.formats import documents, pieces
 from monitor.formats.decoded import Messages
+from monitor.formats.documents import Documents
+from monitor.formats.layout import Layout
+from monitor.formats.many_rows import ManyRows
 from monitor.formats.pieces import TooLargeError, in_pieces
 from monitor.sources.files import decoded_batches
 from monitor.sources.kafka.fetched import Fetched
@@ -76,9 +81,22 @@ def test_a_message_with_too_many_values_is_logged_whole(bench, monkeypatch):
     assert bench.unfit()[-1].content == holding(11)
 
 
+def test_too_many_rows_are_refused_before_each_is_given_what_they_share():
+    shared = {f"field_{number}": 1 for number in range(300)}
+    layout, message = Layout(shared, {}), json.dumps(shared | {"rows": [{}] * 20_000}).encode()
+    tracemalloc.start()
+    try:
+        decoded = Documents(layout, ManyRows(("rows",), layout, [], Columns(), [])).decode(Messages([message]))
+        _, most_bytes = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert decoded.faults == {0: "the message has 20,000 rows, and the limit is 16,666"}
+    assert most_bytes < 20 * 2**20
+
+
 def test_a_body_with_too_many_rows_is_refused_and_those_gathered_with_it_are_not(bench, monkeypatch):
     monkeypatch.setattr(pieces, "MOST_ROWS_TOGETHER", 10)
-    bodies = [[holding(6)], [holding(10), holding(1)], [holding(5), holding(5)], [holding(11)]]
+    bodies = [[holding(6)], [holding(10), holding(1)], [holding(5), holding(5), None], [holding(11)]]
 
     async def post_together():
         gathering = Gathering(bench.watched.take_posted)
