@@ -73,8 +73,8 @@ def pinned_model(pin: Pin, folder: Path | None) -> ModelFiles:
     if files.sha256() != pin.sha256:
         raise InputError(
             f"{files.network} is not the embedding model that the baseline was learned with (SHA-256 {pin.sha256}). "
-            "Set the field's `model_folder` to that model. To change models, run `driftgate baseline add`, "
-            "and leave only baselines of the new model under `baselines` in the settings."
+            "Set the field's `model_folder` to that model. To change models, keep one version under `baselines` in the "
+            "settings, and learn it again with `driftgate baseline add REFERENCE --version NAME`."
         )
     return files
 

@@ -1,5 +1,6 @@
 """`driftgate init`."""
 
+import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -127,8 +128,8 @@ def init(
             require_columns(truth, [*text, *image], ground_truth)
         not_inputs = {*ignore, weight, *Provenance, *chances.columns, *(column for _, column in columns)}
         gate_options = {"text": text, "image": image, "sensitive": sensitive} | {
-            "text_settings": TextSettings(method=text_method, model_folder=text_model),
-            "image_settings": ImageSettings(folder=image_folder) if image_folder else None,
+            "text_settings": TextSettings(method=text_method, model_folder=_as_setting(text_model, config)),
+            "image_settings": ImageSettings(folder=_as_setting(image_folder, config)) if image_folder else None,
         }
         inputs = [name for name in records.columns if name not in not_inputs]
         learned = learn(Lesson(records, columns, inputs, config.parent, task, weight, truth, gate_options))
@@ -146,6 +147,11 @@ def init(
     _report(
         model, config, columns.model_dump(exclude_none=True), learned._replace(notes=notes + learned.notes), as_json
     )
+
+
+def _as_setting(folder: str | None, config: Path) -> str | None:
+    """A typed path starts at the working folder, and one in the settings at their file."""
+    return os.path.relpath(folder, config.parent.resolve()) if folder and not os.path.isabs(folder) else folder
 
 
 def _refuse_to_overwrite(config: Path, model: str, force: bool) -> None:

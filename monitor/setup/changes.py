@@ -9,6 +9,7 @@ import numpy as np
 
 from filters.assumptions import Assumptions
 from filters.errors import InputError
+from filters.gate import Gate
 from filters.learning import propose_assumptions
 from filters.notes import accent_notes
 from filters.records import Records
@@ -55,11 +56,15 @@ def retrain(
     inputs = [name for name in reference.columns if name not in ignored]
     version = version or version_of(reference, columns) or _next_version(settings)
 
+    others = {name: file for name, file in settings.baselines.items() if name != version}
+    for file in others.values():  # one that no longer opens, as with another embedding model, would stop every command
+        Gate(settings.assumptions, baseline.load(project.folder / file).gate, settings.columns, project.folder)
+
     before, proposed = (
         rules_of(settings.assumptions),
         rules_of(propose_assumptions(reference, inputs, settings.assumptions)),
     )
-    if settings.columns.version and set(settings.baselines) - {version}:  # the older versions may still be serving
+    if settings.columns.version and others:  # the older versions may still be serving
         proposed = widened(earlier.proposed, proposed)
     after = merged(before, earlier.proposed, proposed)
     assumptions = parse(
@@ -70,7 +75,6 @@ def retrain(
     )
     learned.baseline.proposed = proposed
 
-    others = {name: file for name, file in settings.baselines.items() if name != version}
     _apply(project, model, others | {version: save_baseline(learned.baseline, project.folder, model)}, after)
     facts = [("records", f"{earlier.records:,}", f"{len(reference):,}")]
     facts += [

@@ -4,6 +4,7 @@ import json
 from types import SimpleNamespace
 
 import numpy as np
+import polars as pl
 import pytest
 
 from filters.errors import InputError
@@ -12,6 +13,7 @@ from filters.settings import Columns
 from filters.text.filter import TextFilter
 from filters.text.learning import learn_text
 from filters.text.settings import TextSettings
+from tests.support.folder import Folder
 
 WORDS = ["unknown", "refund", "my", "order", "parcel"]
 TOKENIZER = {
@@ -114,5 +116,21 @@ def test_weights_beside_the_network_may_not_change_either(learn, tmp_path, name)
     (tmp_path / name).write_text("weights")
     start = learn()
     (tmp_path / name).write_text("other weights")
-    with pytest.raises(InputError, match=r"not the embedding model.*leave only baselines of the new model"):
+    with pytest.raises(InputError, match=r"not the embedding model.*keep one version"):
         start()
+
+
+def test_a_typed_folder_starts_at_the_working_one_and_a_change_of_model_never_breaks_the_settings(learn, tmp_path):
+    learn()
+    (tmp_path / "project").mkdir()
+    folder, config = Folder(tmp_path), ["--config", "project/driftgate.yaml"]
+    texts = [f"refund my order {number}" for number in range(100)] + [f"my parcel {number}" for number in range(100)]
+    reference = folder.save(pl.DataFrame({"text": texts, "prediction": ["refund"] * 100 + ["track"] * 100}))
+    folder.run("init", reference, "--text", "text", "--text-model", ".", *config)
+    settings = (tmp_path / config[1]).read_text()
+
+    (tmp_path / "model.onnx_data").write_text("other weights")
+    assert "--version NAME" in folder.run("baseline", "add", reference, *config, code=2).stderr
+    assert (tmp_path / config[1]).read_text() == settings
+    folder.run("baseline", "add", reference, "--version", "v1", *config)
+    assert len(folder.run("check", reference, "--json", *config, code=None).of_type("verdict")) == len(texts)
