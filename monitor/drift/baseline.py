@@ -13,6 +13,7 @@ from monitor.drift.normal import Normal, Sample
 FIT, UNFIT = FIRST_PLAIN, UNSEEN  # the verdicts are a category with one usual value
 SURPRISE, NOVELTY = "surprise", "novelty"  # the measures of how strange a record is, as the filters name them
 UNREADABLE = "readable"  # the assumption that an unreadable message breaks
+UFUNC_BUFFER = 512  # with its usual buffer, NumPy copies a small batch once for each edge, which triples the time
 
 
 class Channel(Struct):
@@ -43,7 +44,9 @@ class Encoder(Struct):
     def signals(self) -> Mask:
         return np.array([channel.is_signal for channel in self.channels], bool)
 
+    @np.errstate()  # which puts the size of the buffer back
     def encode(self, records: Records, verdicts: Verdicts) -> Codes:
+        np.setbufsize(UFUNC_BUFFER)
         columns = np.zeros((self.width, len(records)), np.uint8)
         signals = {signal.name: signal for signal in verdicts.signals}
         for column, channel in zip(columns, self.channels, strict=False):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from filters.errors import InputError
 from monitor.formats.decoded import MOST_VALUES, Decoded, Decoder, Messages
 
-ROWS_A_PIECE, VALUES_A_PIECE = 32_768, 1_250_000
+ROWS_A_PIECE, VALUES_A_PIECE = 32_768, 2_000_000
 MOST_ROWS_TOGETHER = 200_000
 
 
