@@ -3,6 +3,7 @@
 python -m benchmarks.pipeline [--records N] [--only files|texts|commands|http]
 
 A rate leaves start-up out: it is the extra records of a long run over a short one, by their extra processor time.
+Each run is the quickest of three, since one slow start would distort that difference.
 """
 
 import argparse
@@ -18,13 +19,14 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from benchmarks.commands import run
+from benchmarks.commands import Cost, run
 from benchmarks.served import stamped
 from tests.support.daemon import RunningDaemon, wait_until
 from tests.support.folder import Folder
 from tests.support.loans import as_messages
 
 USUAL_FIELDS, REFERENCE_ROWS, SHORT_RUN = 20, 10_000, 100
+TRIES = 3
 PER_DAY, CLIENTS, VOCABULARY = 1_000_000, 16, 20_000
 WORDS = pl.Series(["north", "south", "east", "west", "centre", "abroad"])
 
@@ -55,13 +57,14 @@ def set_up(path: Path, fields: int, change: Callable[[pl.DataFrame], pl.DataFram
 
 
 def rate(folder: Folder, case: str, records: pl.DataFrame, suffix: str = "jsonl", command: str = "replay") -> None:
-    costs = []
-    for size in (SHORT_RUN, SHORT_RUN, records.height):  # the first run fills the caches
+    def cost(name: str) -> Cost:
         shutil.rmtree(folder.path / "state", ignore_errors=True)
-        name = folder.save(records[:size], f"records.{suffix}")
-        costs.append(run(folder.path, command, name, "--json", *["--state", "state"] * (command == "replay")))
-    per_second = (records.height - SHORT_RUN) / (costs[2].cpu_seconds - costs[1].cpu_seconds)
-    figures = f"{records.height:>10,} records {per_second:>9,.0f} a CPU-second {costs[2].megabytes:5.0f} MB"
+        return run(folder.path, command, name, "--json", *["--state", "state"] * (command == "replay"))
+
+    names = (folder.save(some, f"records.{suffix}") for some in (records[:SHORT_RUN], records))
+    short, long = (min(cost(name) for _ in range(TRIES)) for name in names)
+    per_second = (records.height - SHORT_RUN) / (long.cpu_seconds - short.cpu_seconds)
+    figures = f"{records.height:>10,} records {per_second:>9,.0f} a CPU-second {long.megabytes:5.0f} MB"
     print(f"{command:7}{case:38}{figures}", flush=True)
 
 
@@ -132,7 +135,7 @@ def commands(path: Path, count: int) -> None:
         "init, 50,000 rows of 20 fields": ["init", reference, "--force"],
     }
     for case, words in cases.items():
-        cost = min(run(path, *words) for _ in range(3 if words[0] in ("--help", "status") else 1))
+        cost = min(run(path, *words) for _ in range(TRIES if words[0] in ("--help", "status") else 1))
         print(f"{case:41}{cost.seconds:6.2f} s {cost.megabytes:5.0f} MB", flush=True)
 
 
