@@ -20,7 +20,7 @@ from monitor.store import streams
 from monitor.store.database import UNAVAILABLE, cause_of
 
 FIRST_BATCH, LARGEST_BATCH = 256, 65_536  # messages, of all partitions
-BATCH_BYTES = 32 * 2**20
+BATCH_BYTES = 20 * 2**20
 BATCH_SECONDS = 0.5
 WORK_SECONDS = 2.0  # for one batch, however slow the filter, or the group would take this reader for dead
 BEAT_SECONDS = 2.0
