@@ -1,4 +1,4 @@
-"""Run every benchmark, the comparisons with peers included. It takes most of an hour, and wants a quiet Linux machine.
+"""Run every benchmark, the comparisons with peers included. It takes about an hour, and wants a quiet Linux machine.
 
 python -m benchmarks FOLDER [NAME ...]
 
