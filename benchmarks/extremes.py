@@ -14,7 +14,7 @@ import polars as pl
 
 from benchmarks.commands import run
 from benchmarks.kafka import PARTITIONS, PATIENCE_SECONDS, cpu_seconds, daemon_rate, peak_megabytes
-from benchmarks.pipeline import USUAL_FIELDS, made_up, with_texts
+from benchmarks.pipeline import REFERENCE_ROWS, USUAL_FIELDS, made_up, with_texts
 from tests.servers.broker import Broker
 from tests.support.daemon import RunningDaemon, wait_until
 from tests.support.folder import Folder
@@ -29,8 +29,9 @@ def cases(count: int) -> Iterator[tuple[str, pl.DataFrame, pl.DataFrame, list[st
     """A name, the reference, the records, and options for `init`. The slower the case, the fewer its records."""
     for fields in (5, USUAL_FIELDS, 500):
         some = count * USUAL_FIELDS // max(fields // 4, USUAL_FIELDS)
-        yield f"{fields} fields", made_up(10_000, fields, seed=0), made_up(some, fields, seed=1).drop("label"), []
-    reference, labelled = made_up(10_000, USUAL_FIELDS, seed=0), made_up(count, USUAL_FIELDS, seed=1)
+        reference = made_up(REFERENCE_ROWS, fields, seed=0)
+        yield f"{fields} fields", reference, made_up(some, fields, seed=1).drop("label"), []
+    reference, labelled = made_up(REFERENCE_ROWS, USUAL_FIELDS, seed=0), made_up(count, USUAL_FIELDS, seed=1)
     yield "a label in every record", reference, labelled, []
     yield "every record unfit", reference, labelled[: count // 2].drop("label").with_columns(field_0=pl.lit(-1e9)), []
     lexical = ["--text", "query", "--text-method", "lexical"]

@@ -3,13 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
 from typing import Any
 
 import sqlalchemy as sql
 from sqlalchemy.dialects import postgresql, sqlite
 
-ROWS_AT_ONCE = 10_000  # as tuples, they take far more memory than as columns
 VALUES_PER_QUERY = 10_000  # SQLite takes 32,766 parameters, and PostgreSQL 65,535
 
 Condition = sql.ColumnElement[bool]
@@ -54,9 +52,11 @@ class Scope:
             return 0
         if dialect.name == "sqlite":
             statement = f"{into} VALUES (?{', ?' * len(columns)}) {on_conflict}"
-            rows = zip([self.model] * count, *columns.values(), strict=True)
-            slices = iter(lambda: list(islice(rows, ROWS_AT_ONCE)), [])
-            return sum(self.connection.exec_driver_sql(statement, some).rowcount for some in slices)
+            added = 0
+            # In chunks, since rows take far more memory as tuples than as columns.
+            for some in zip(*map(chunks, [[self.model] * count, *columns.values()]), strict=True):
+                added += self.connection.exec_driver_sql(statement, list(zip(*some, strict=True))).rowcount
+            return added
         # One statement. Amid a pipeline of many, the server's timeouts would never take a frozen replica's locks away.
         arrays = ", ".join(f"%b::{table.c[name].type.compile(dialect)}[]" for name in columns)
         statement = f"{into} SELECT %s, * FROM unnest({arrays}) {on_conflict}"

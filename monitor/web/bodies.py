@@ -8,9 +8,10 @@ from fastapi import HTTPException, Request
 from filters.errors import InputError
 from monitor.formats.decoded import Messages
 from monitor.formats.json_text import count_elements
+from monitor.formats.pieces import MOST_ROWS_TOGETHER
 
 LARGEST_BODY = 64 * 2**20
-MOST_MESSAGES = 200_000
+MOST_MESSAGES = MOST_ROWS_TOGETHER  # counted first, before anything is decoded
 JSON_LINES = ("application/x-ndjson", "application/jsonl", "application/x-jsonlines")
 MOST_LINES = 2 * MOST_MESSAGES  # the empty ones too
 
