@@ -49,6 +49,13 @@ def test_a_piece_ends_with_the_message_that_fills_it(bench, monkeypatch):
     ]
 
 
+def test_batches_of_a_file_are_sized_by_their_rows_and_not_by_their_messages(bench, folder, monkeypatch):
+    monkeypatch.setattr(pieces, "ROWS_A_PIECE", 100)
+    (folder.path / "many.jsonl").write_bytes((holding(25) + b"\n") * 11)
+    batches = decoded_batches(folder.path / "many.jsonl", ReadOptions(), bench.watched.model.decoder, Mock())
+    assert [(len(decoded.records), messages) for decoded, messages in batches] == [(100, 4), (100, 4), (75, 3)]
+
+
 @pytest.mark.parametrize("name", ["small.jsonl", "small.csv", "small.parquet"])
 def test_the_more_columns_a_model_reads_the_fewer_rows_a_piece_has(folder, monkeypatch, name):
     folder.save(traffic(250).select("id", "age"), name)
